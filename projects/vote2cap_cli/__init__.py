@@ -1,0 +1,41 @@
+"""The `vote2cap` command, which the scripts in `tools/` share.
+
+It stands outside `vote2cap_detr` so that `--help` and usage errors need not wait for torch.
+Each module here is one command: `add_arguments` declares it, and `run` calls the package.
+"""
+
+import pkgutil
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from importlib import import_module
+from types import ModuleType
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = ArgumentParser(prog="vote2cap", description="Find and describe objects in 3D scans.")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for found in pkgutil.iter_modules(__path__):
+        if not found.name.startswith("_"):
+            module = import_module(f".{found.name}", __name__)
+            name, summary = found.name.replace("_", "-"), module.__doc__
+            module.add_arguments(commands.add_parser(name, help=summary, description=summary))
+    args = parser.parse_args(argv)
+    _run(import_module(f".{args.command.replace('-', '_')}", __name__), args)
+
+
+def run_tool(name: str) -> None:
+    """Run one command as a script of its own."""
+    module = import_module(f".{name}", __name__)
+    parser = ArgumentParser(description=module.__doc__)
+    module.add_arguments(parser)
+    _run(module, parser.parse_args())
+
+
+def _run(command: ModuleType, args: Namespace) -> None:
+    from vote2cap_detr.errors import InputError
+
+    try:
+        command.run(args)
+    except (InputError, OSError) as error:
+        sys.exit(f"error: {error}")

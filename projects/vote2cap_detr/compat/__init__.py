@@ -1,0 +1,8 @@
+"""Mends that let mmdet3d 1.4 run on current torch without a compiler, applied on import."""
+
+from . import compiled_ops
+
+# isort: split
+from . import checkpoint_loading, inference_config
+
+__all__ = ["checkpoint_loading", "compiled_ops", "inference_config"]

@@ -1,0 +1,1 @@
+"""Training stages, loops and hooks."""

@@ -1,0 +1,1 @@
+"""Sampling, neighbours, matching and box geometry, on the CPU and on CUDA."""

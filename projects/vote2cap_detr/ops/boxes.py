@@ -1,0 +1,41 @@
+"""Geometry of boxes parallel to the axes. A box is (centre x, y, z, size x, y, z), in metres."""
+
+import torch
+from mmdet3d.structures import DepthInstance3DBoxes
+from torch import Tensor
+
+_MIN_VOLUME = 1e-8
+
+
+def to_depth_boxes(boxes: Tensor) -> DepthInstance3DBoxes:
+    """[K, 6] as mmdet3d's structure, which stores the bottom centre."""
+    return DepthInstance3DBoxes(boxes, box_dim=6, with_yaw=False, origin=(0.5, 0.5, 0.5))
+
+
+def from_depth_boxes(boxes: DepthInstance3DBoxes) -> Tensor:
+    return torch.cat([boxes.gravity_center, boxes.dims], dim=-1)
+
+
+def box_bounds(boxes: Tensor) -> tuple[Tensor, Tensor]:
+    """The lowest and the highest corner, [..., 3] each."""
+    centre, half = boxes[..., :3], boxes[..., 3:] / 2
+    return centre - half, centre + half
+
+
+def box_iou(first: Tensor, second: Tensor, generalized: bool = False) -> Tensor:
+    """IoU or GIoU of boxes that broadcast: pass `a[:, None]` and `b` for all pairs.
+
+    mmdet3d's version copies a constant from the host, which a CUDA graph cannot capture.
+    """
+    (low1, high1), (low2, high2) = box_bounds(first), box_bounds(second)
+    shared = _volume((torch.minimum(high1, high2) - torch.maximum(low1, low2)).clamp(min=0))
+    union = (_volume(first[..., 3:]) + _volume(second[..., 3:]) - shared).clamp(min=_MIN_VOLUME)
+    if not generalized:
+        return shared / union
+    hull = _volume(torch.maximum(high1, high2) - torch.minimum(low1, low2)).clamp(min=_MIN_VOLUME)
+    return shared / union - (hull - union) / hull
+
+
+def _volume(size: Tensor) -> Tensor:
+    # The gradient of `prod` waits for the GPU.
+    return size[..., 0] * size[..., 1] * size[..., 2]

@@ -1,0 +1,1 @@
+"""Vocabulary, tokenising and caption scorers."""

@@ -1,0 +1,33 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+from setuptools.command.build_py import build_py
+
+
+def read_requirements(name: str) -> list[str]:
+    lines = Path("requirements", f"{name}.txt").read_text(encoding="utf-8").splitlines()
+    return [requirement for line in lines if (requirement := line.partition("#")[0].strip())]
+
+
+class BuildWithConfigs(build_py):
+    """Ship the configs where OpenMMLab packages keep theirs."""
+
+    def run(self) -> None:
+        super().run()
+        self.copy_tree("configs", str(Path(self.build_lib, "vote2cap_detr", ".mim", "configs")))
+
+
+setup(
+    name="vote2cap-detr",
+    version="0.1.0",
+    description="Vote2Cap-DETR, end-to-end 3D dense captioning, for MMDetection3D",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    package_dir={"": "projects"},
+    packages=find_packages("projects"),
+    package_data={"": ["*.css", "*.html", "*.js"]},
+    install_requires=read_requirements("runtime") + read_requirements("toolbox"),
+    extras_require={"dev": read_requirements("dev")},
+    entry_points={"console_scripts": ["vote2cap = vote2cap_cli:main"]},
+    cmdclass={"build_py": BuildWithConfigs},
+)

@@ -1,0 +1,22 @@
+# Sourced by the other scripts: enters the repository and activates .venv, which it creates
+# when missing and updates when the requirements change.
+#   source tools/setup_env.sh [dev]
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || return
+[ -f .venv/bin/activate ] || "${PYTHON:-python3}" -m venv .venv || return
+source .venv/bin/activate
+
+install_once() {
+    local stamp=".venv/$1.installed" wanted
+    shift
+    wanted=$(cat setup.py requirements/*.txt | cksum)
+    [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ] && return
+    echo "Installing into .venv: $*"
+    python -m pip install --quiet --no-compile -c requirements/constraints.txt "$@" &&
+        echo "$wanted" >"$stamp"
+}
+
+install_once runtime -r requirements/runtime.txt --no-warn-conflicts &&
+    install_once toolbox -r requirements/toolbox.txt --no-deps &&
+    install_once package --editable . --no-deps --no-build-isolation &&
+    if [ "${1:-}" = dev ]; then install_once dev -r requirements/dev.txt --no-warn-conflicts; fi
