@@ -1,0 +1,105 @@
+"""A still picture: the room from above at an angle, numbered boxes, and their captions."""
+
+from itertools import combinations, product
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw
+
+from .legend import BADGE_RADIUS, FAINT_INK, INK, draw_badge, draw_legend, font
+from .scene import Color, Scene, boxes_of
+from .splatting import Camera, render_colors, render_depth
+
+ELEVATION = np.radians(52)
+_ROOM_SIZE = np.array([1400, 1150])  # pixels
+_MARGIN = 40
+_ZOOM = 2  # drawn this much larger, then reduced, for smooth edges
+_SIGNS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_EDGES = np.array([(i, j) for i, j in combinations(range(8), 2) if (i ^ j).bit_count() == 1])
+
+
+def draw_picture(scene: Scene) -> np.ndarray:
+    """[height, width, 3] uint8 RGB."""
+    legend = draw_legend(scene.listed, int(_ROOM_SIZE[1]))
+    growth = np.clip(legend.height / _ROOM_SIZE[1], 1, 1.6)
+    room = _draw_room(scene, _ROOM_SIZE * growth)
+    height = max(room.height, legend.height + 2 * _MARGIN)
+    picture = Image.new("RGB", (room.width + legend.width, height), "white")
+    picture.paste(room, (0, (height - room.height) // 2))
+    picture.paste(legend, (room.width, (height - legend.height) // 2))
+    if scene.missed:
+        note = f"dashed: {len(scene.missed)} of {len(scene.truths or [])} true objects missed"
+        ImageDraw.Draw(picture).text((_MARGIN, height - 12), note, FAINT_INK, font(17), "ls")
+    return np.asarray(picture)
+
+
+def best_azimuth(scene: Scene) -> float:
+    """The corner from which the least of the scan is cut away, objects counting most."""
+    surface = scene.surface
+    on_wall = np.flatnonzero(surface.walls)
+    worth = surface.radii[on_wall] ** 2
+    for box in boxes_of(scene.listed):
+        inside = (np.abs(surface.xyz[on_wall] - box[:3]) <= box[3:] / 2).all(axis=1)
+        worth[inside] += 1 / max(inside.sum(), 1)
+    # Looking across the longer side fills a wide picture.
+    length, breadth = np.ptp(surface.xyz[:, :2], axis=0)
+    corners = np.radians([-60, -120, 60, 120] if length > breadth else [-30, -150, 30, 150])
+    return float(max(corners, key=lambda corner: worth @ surface.seen_from(corner)[on_wall]))
+
+
+def place_badges(anchors: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """For each of `anchors` [K, 2], the nearest place in the image that covers no earlier badge."""
+    turns = np.arange(4000)
+    spiral = (
+        5 * np.sqrt(turns)[:, None] * np.column_stack([np.sin(2.4 * turns), -np.cos(2.4 * turns)])
+    )
+    taken = np.zeros(size[::-1], np.uint8)
+    places = np.empty((len(anchors), 2), int)
+    for index, anchor in enumerate(anchors):
+        spots = (anchor + spiral).clip(BADGE_RADIUS, np.subtract(size, BADGE_RADIUS)).astype(int)
+        places[index] = spots[taken[spots[:, 1], spots[:, 0]].argmin()]
+        cv2.circle(taken, places[index].tolist(), 2 * BADGE_RADIUS + 3, 1, cv2.FILLED)
+    return places
+
+
+def _draw_room(scene: Scene, size: np.ndarray) -> Image.Image:
+    surface, azimuth = scene.surface, best_azimuth(scene)
+    seen = surface.seen_from(azimuth)
+    boxes = boxes_of(scene.listed + scene.missed)
+    corners = boxes[:, None, :3] + _SIGNS * boxes[:, None, 3:]
+    content = np.concatenate([surface.xyz[seen], corners.reshape(-1, 3)])
+    camera = Camera.framing(content, azimuth, ELEVATION, tuple(size * _ZOOM), _MARGIN * _ZOOM)
+    discs = surface.discs(camera)[seen]
+    depth = render_depth(camera, discs)
+    pixels = render_colors(discs, surface.colors[seen], depth)
+
+    listed, missed = np.split(camera.project(corners), [len(scene.listed)])
+    outlines = [(box, INK, True) for box in missed]
+    outlines += [(box, item.color, False) for box, item in zip(listed, scene.listed, strict=True)]
+    _draw_outlines(pixels, depth + 0.05 * camera.scale, outlines)
+    image = Image.fromarray(pixels).reduce(_ZOOM)
+
+    # A badge belongs on the farthest top corner, where it covers none of its object.
+    anchors = listed[np.arange(len(listed)), listed[..., 1].argmin(axis=1), :2] / _ZOOM
+    places = place_badges(anchors, image.size)
+    for anchor, place, item in zip(anchors, places, scene.listed, strict=True):
+        ImageDraw.Draw(image).line([*anchor, *place], item.color, 2)
+    for number, (place, item) in enumerate(zip(places, scene.listed, strict=True), start=1):
+        draw_badge(image, place, number, item.color)
+    return image
+
+
+def _draw_outlines(
+    pixels: np.ndarray, depth: np.ndarray, outlines: list[tuple[np.ndarray, Color, bool]]
+) -> None:
+    """Draw boxes, given as image corners [8, 3], colour and dashedness. Hidden parts are thin."""
+    for corners, color, dashed in outlines:
+        for start, end in corners[_EDGES]:
+            dashes = int(np.linalg.norm((end - start)[:2]) / (12 * _ZOOM)) + 1
+            stops = np.linspace(start, end, 2 * dashes)
+            pieces = np.stack([stops[:-1], stops[1:]], axis=1)[:: 2 if dashed else 1]
+            x, y, z = pieces.mean(axis=1).T
+            visible = z < depth[y.astype(int), x.astype(int)]
+            lines = np.round(pieces[..., :2] * 16).astype(np.int32)  # with 4 fractional bits
+            for part, width in (lines[~visible], 1), (lines[visible], 2 if dashed else 5):
+                cv2.polylines(pixels, list(part), False, color, width, cv2.LINE_AA, shift=4)

@@ -1,0 +1,89 @@
+"""What the picture and the page show of one scan."""
+
+import colorsys
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from mmengine.structures import InstanceData
+
+from ..ops.boxes import from_depth_boxes
+from .surface import Surface
+
+Color = tuple[int, int, int]
+
+# Distinct from each other and from wood and plaster, and dark enough to carry white digits.
+_PALETTE = (
+    "1f6fe0", "d6336c", "e8590c", "7048e8", "12924f", "0b8fa8", "c026d3", "b8860b", "dc2626",
+    "5c940d", "283593", "00796b", "8e244d", "3d8bd9", "8d4e1f", "9c5fd0", "d45f5f", "52667a",
+)  # fmt: skip
+
+
+@dataclass
+class Item:
+    """A predicted or a true object."""
+
+    box: list[float]  # centre and size, in metres
+    label: str
+    color: Color
+    caption: str = ""
+    score: float | None = None  # of a prediction
+    references: list[str] = field(default_factory=list)  # of a true object
+    match: int | None = None  # a prediction's true object, as an index into `Scene.truths`
+    iou: float | None = None
+    cider: float | None = None
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    surface: Surface
+    predictions: list[Item] | None  # None where they are not drawn
+    truths: list[Item] | None
+
+    @property
+    def listed(self) -> list[Item]:
+        """The objects that get a number: predictions, or else the true ones."""
+        return self.predictions if self.predictions is not None else self.truths or []
+
+    @property
+    def missed(self) -> list[Item]:
+        if self.predictions is None or self.truths is None:
+            return []
+        found = {item.match for item in self.predictions}
+        return [item for index, item in enumerate(self.truths) if index not in found]
+
+
+def boxes_of(items: Sequence[Item]) -> np.ndarray:
+    return np.array([item.box for item in items]).reshape(-1, 6)
+
+
+def class_color(label: int) -> Color:
+    if label < len(_PALETTE):
+        red, green, blue = bytes.fromhex(_PALETTE[label])
+    else:
+        golden_hue = label * 0.618034 % 1
+        red, green, blue = (round(255 * c) for c in colorsys.hsv_to_rgb(golden_hue, 0.85, 0.7))
+    return red, green, blue
+
+
+def read_items(instances: InstanceData, classes: Sequence[str]) -> list[Item]:
+    """The objects of `pred_instances_3d` or `gt_instances_3d`."""
+    items = []
+    for index, box in enumerate(from_depth_boxes(instances.bboxes_3d).tolist()):
+        label = int(instances.labels_3d[index])
+        name = classes[label] if label < len(classes) else f"class {label}"
+        item = Item(box, name, class_color(label))
+        if "scores_3d" in instances:
+            item.score = float(instances.scores_3d[index])
+        if "captions" in instances:
+            item.caption = _sentence(instances.captions[index].split())
+        if "descriptions" in instances:
+            item.references = [_sentence(tokens) for tokens in instances.descriptions[index]]
+            item.caption = item.references[0] if item.references else ""
+        items.append(item)
+    return items
+
+
+def _sentence(tokens: Sequence[str]) -> str:
+    return " ".join(" ".join(tokens).split()).replace(" .", ".").replace(" ,", ",")

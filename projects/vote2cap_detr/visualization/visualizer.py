@@ -1,0 +1,80 @@
+"""mmdet3d's visualizer for captioned scans, without a display or Open3D."""
+
+import tempfile
+import webbrowser
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from mmdet3d.registry import VISUALIZERS
+from mmdet3d.structures import Det3DDataSample
+from mmdet3d.visualization import Det3DLocalVisualizer
+from PIL import Image
+
+from ..errors import InputError
+from ..io.files import atomic_path
+from .page import write_page
+from .picture import draw_picture
+from .scene import Scene, boxes_of, read_items
+from .surface import build_surface
+
+
+@VISUALIZERS.register_module()
+class CaptionVisualizer(Det3DLocalVisualizer):
+    """Draws a scan with its boxes and captions, as a picture and as a page to explore."""
+
+    # A plain attribute. mmengine's property is None on all ranks but the first.
+    dataset_meta: dict | None = None
+
+    def add_datasample(
+        self,
+        name: str,
+        data_input: dict,
+        data_sample: Det3DDataSample | None = None,
+        draw_gt: bool = True,
+        draw_pred: bool = True,
+        show: bool = False,
+        out_file: str | Path | None = None,
+        pred_score_thr: float = 0.0,
+        step: int = 0,
+        **open3d_options: Any,
+    ) -> None:
+        """Draw one scan. `get_image()` then gives the picture.
+
+        Args:
+            name: The page's title, and the picture's name in the backends.
+            data_input: Its "points" are [N, >=6]: xyz in metres with z up, then rgb in 0..255.
+            data_sample: Objects in the frame of the points.
+            show: Open the page in a browser.
+            out_file: Write the picture here and the page beside it, not to the backends.
+            pred_score_thr: Leave out predictions with a lower score.
+            open3d_options: What mmdet3d passes for its own window, such as `wait_time`. Unused.
+        """
+        points = np.asarray(data_input["points"])
+        if points.ndim != 2 or points.shape[1] < 6 or not len(points):
+            raise InputError(f"{name}: points must be [N, >=6] (xyz, rgb), not {points.shape}.")
+        sample = data_sample or Det3DDataSample()
+        classes = (self.dataset_meta or {}).get("classes", ())
+        predictions = truths = None
+        if draw_pred and "pred_instances_3d" in sample:
+            predictions = read_items(sample.pred_instances_3d, classes)
+            predictions = [item for item in predictions if (item.score or 0) >= pred_score_thr]
+        if draw_gt and "gt_instances_3d" in sample and sample.get("labelled", True):
+            truths = read_items(sample.gt_instances_3d, classes)
+        surface = build_surface(points, boxes_of((predictions or []) + (truths or [])))
+        scene = Scene(name, surface, predictions, truths)
+        picture = draw_picture(scene)
+        self.set_image(picture)
+
+        if out_file is not None:
+            with atomic_path(out_file) as partial:
+                Image.fromarray(picture).save(partial, compress_level=3)
+            page = Path(out_file).with_suffix(".html")
+        else:
+            self.add_image(name, picture, step)
+            if not show:
+                return
+            page = Path(tempfile.mkdtemp(prefix="vote2cap-"), "scan.html")
+        write_page(scene, page)
+        if show:
+            webbrowser.open(page.resolve().as_uri())
