@@ -1,0 +1,42 @@
+"""What a converter needs of a scan on disk, whatever its format."""
+
+import zlib
+from collections.abc import Container
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from ..prepared import ObjectRecord
+
+POINTS_PER_SCAN = 50_000
+
+
+@dataclass(frozen=True)
+class SourceScan:
+    points: np.ndarray  # [N, 9]: xyz in metres, rgb in 0..255, normal
+    instances: np.ndarray  # [N]: object id + 1, or 0. Objects without a box may appear
+    objects: list[ObjectRecord]
+    labelled: bool = True
+
+    def sample(self, scan_id: str, seed: int) -> "SourceScan":
+        """At most `POINTS_PER_SCAN` points, in an order that depends only on the arguments."""
+        rng = np.random.default_rng([seed, zlib.crc32(scan_id.encode())])
+        rows = rng.choice(len(self.points), min(len(self.points), POINTS_PER_SCAN), replace=False)
+        return replace(self, points=self.points[rows], instances=self.instances[rows])
+
+
+class ScanSource(Protocol):
+    """A frozen data class. Its fields and its `files` must decide all that `read` returns."""
+
+    @property
+    def scan_id(self) -> str: ...
+
+    @property
+    def files(self) -> list[Path]: ...
+
+    def object_ids(self) -> Container[int] | None:
+        """All objects, boxed or not, or None if unlabelled. Quick, and checks what it reads."""
+
+    def read(self) -> SourceScan: ...
