@@ -1,0 +1,99 @@
+"""Which columns of a table are positions, colours and normals."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from ...errors import InputError
+from .colors import MAX_STORED_COLOR, splat_colors, to_byte_range, unpack_rgb
+from .limits import check_point_count
+from .scan import Scan
+
+POSITION_NAMES = ("x y z", "easting northing elevation")
+COLOR_NAMES = ("red green blue", "r g b", "rf gf bf", "diffusered diffusegreen diffuseblue")
+NORMAL_NAMES = ("nx ny nz", "normalx normaly normalz")
+
+_MIN_SPLAT_LOGIT = -2.0  # fainter splats (12 % opacity) are haze, not surface
+_PROBE_ROWS = 10_000
+
+
+def column_key(name: str) -> str:
+    """A name without its case, punctuation or unit: `//X (m)` is `x`."""
+    return re.sub(r"[(\[].*|[\W_]", "", name.lower())
+
+
+def scan_from_columns(named: Mapping[str, np.ndarray]) -> Scan:
+    columns = {column_key(name): values for name, values in named.items()}
+
+    def stack(*spellings: str) -> np.ndarray | None:
+        for names in map(str.split, spellings):
+            if all(name in columns for name in names):
+                return np.stack([columns[name] for name in names], axis=1)
+        return None
+
+    positions, colors, normals = stack(*POSITION_NAMES), stack(*COLOR_NAMES), stack(*NORMAL_NAMES)
+    if "packedposition" in columns:
+        raise InputError("compressed splats are not read. Export an uncompressed splat PLY.")
+    if positions is None:
+        raise InputError(f"it has no x, y and z among its columns ({', '.join(named)}).")
+    if (harmonics := stack("fdc0 fdc1 fdc2")) is not None:
+        splats = Scan(positions.astype(np.float64), splat_colors(harmonics))
+        return splats[columns["opacity"] > _MIN_SPLAT_LOGIT] if "opacity" in columns else splats
+    if colors is None and (packed := columns.get("rgb", columns.get("rgba"))) is not None:
+        colors = unpack_rgb(packed)
+    return make_scan(positions, colors, normals)
+
+
+def scan_from_array(array: np.ndarray) -> Scan:
+    """From records with named fields, or [N, 3 or more]: xyz, then colours and normals."""
+    if array.dtype.names:
+        check_point_count(array.size)
+        return scan_from_columns({name: array[name].ravel() for name in array.dtype.names})
+    if array.ndim != 2 or not 3 <= array.shape[1] <= 16 or array.dtype.kind not in "fiu":
+        raise InputError(
+            f"a scan is one row of 3 to 16 numbers per point, not {array.dtype} {array.shape}."
+        )
+    check_point_count(len(array))
+    probe = array[:: len(array) // _PROBE_ROWS + 1].astype(np.float64)
+    probe = probe[np.isfinite(probe).all(axis=1)]
+    triples = [slice(first, first + 3) for first in range(3, array.shape[1] - 2)]
+    if not len(probe):
+        return make_scan(array[:, :3])
+
+    normal = next((triple for triple in triples if _are_normals(probe[:, triple])), None)
+    if normal:
+        triples = [triple for triple in triples if abs(triple.start - normal.start) >= 3]
+    elif array.shape[1] == 9:  # xyz, rgb and normals that were left blank
+        triples = triples[:1]
+    if len(triples) > 1:
+        triples = [triple for triple in triples if _are_colors(probe[:, triple])]
+    if len(triples) > 1:
+        choices = " or ".join(f"{triple.start + 1} to {triple.stop}" for triple in triples)
+        raise InputError(
+            f"its colours could be columns {choices}. Name the columns, or keep only x y z r g b."
+        )
+    colors = array[:, triples[0]] if triples else None
+    return make_scan(array[:, :3], colors, array[:, normal] if normal else None)
+
+
+def make_scan(
+    positions: np.ndarray, colors: np.ndarray | None = None, normals: np.ndarray | None = None
+) -> Scan:
+    """From [N, 3] arrays of any number type and colour range."""
+    return Scan(
+        np.array(positions, np.float64),
+        None if colors is None else to_byte_range(np.asarray(colors)),
+        None if normals is None else np.array(normals, np.float32),
+    )
+
+
+def _are_normals(triple: np.ndarray) -> bool:
+    return bool(np.mean(abs(np.linalg.norm(triple, axis=1) - 1) < 0.02) > 0.8)
+
+
+def _are_colors(triple: np.ndarray) -> bool:
+    """Channels vary over like ranges, which an intensity, label or alpha seldom shares."""
+    spans = np.ptp(triple, axis=0)
+    in_range = triple.min() >= 0 and triple.max() <= MAX_STORED_COLOR
+    return bool(in_range and spans.min() > spans.max() / 3)
