@@ -11,6 +11,8 @@ from mmdet3d.structures import Det3DDataSample
 from mmengine.runner import Runner
 
 from ..errors import InputError
+from ..text.cider import CiderD
+from .comparison import corpus_cider
 
 
 @HOOKS.register_module()
@@ -35,6 +37,11 @@ class CaptionVisualizationHook(Det3DVisualizationHook):
         super().__init__(score_thr=score_thr, draw_gt=draw_gt, **kwargs)
         self.show = show
         self.max_scans = max_scans
+        self._cider: CiderD | None = None
+
+    def before_test(self, runner: Runner) -> None:
+        if self.draw and self.draw_gt:
+            self._cider = corpus_cider(runner.test_dataloader.dataset.descriptions())
 
     def after_val_iter(
         self, runner: Runner, batch_idx: int, data_batch: dict, outputs: Sequence[Det3DDataSample]
@@ -79,4 +86,5 @@ class CaptionVisualizationHook(Det3DVisualizationHook):
             out_file=None if out_dir is None else Path(out_dir, file_name),
             pred_score_thr=self.score_thr,
             step=step,
+            cider=self._cider,
         )

@@ -8,7 +8,7 @@ from textwrap import TextWrapper
 import matplotlib
 from PIL import Image, ImageDraw, ImageFont
 
-from .scene import Color, Item
+from .scene import Color, Item, as_prose
 
 BADGE_RADIUS = 17
 INK, FAINT_INK = (28, 33, 40), (106, 115, 125)
@@ -39,9 +39,9 @@ def draw_badge(image: Image.Image, centre: Sequence[float], number: int, color: 
 
 def draw_legend(items: Sequence[Item], height: int) -> Image.Image:
     """Columns of about `height`. Many objects make the legend grow both ways."""
-    captions = [wrap(item.caption, _COLUMN_WIDTH - _INDENT - _GUTTER) for item in items]
+    captions = [wrap(as_prose(item.caption), _COLUMN_WIDTH - _INDENT - _GUTTER) for item in items]
     heights = [_LINE * (1 + len(lines)) + _GAP for lines in captions]
-    height = max(height, round((sum(heights) * _COLUMN_WIDTH / 1.2) ** 0.5))
+    height = max(height, round((sum(heights) * _COLUMN_WIDTH / 0.8) ** 0.5))
     places = flow(heights, height)
     width = _COLUMN_WIDTH * (places[-1][0] + 1) if places else 0
     bottom = max((top + size for (_, top), size in zip(places, heights, strict=True)), default=0)

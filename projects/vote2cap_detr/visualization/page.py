@@ -3,7 +3,6 @@
 import base64
 import html
 import json
-from dataclasses import asdict
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -12,7 +11,7 @@ import numpy as np
 
 from ..io.files import atomic_path
 from .picture import ELEVATION, best_azimuth
-from .scene import Item, Scene
+from .scene import Item, Scene, as_prose
 
 # One disc as room.js reads it. Lengths are in metres from the scene's centre.
 _DISC = np.dtype(
@@ -33,6 +32,7 @@ def write_page(scene: Scene, path: Path) -> None:
         "centre": centre.tolist(),
         "predictions": _records(scene.predictions),
         "truths": _records(scene.truths),
+        "splitCider": scene.split_cider,
         "discs": base64.b64encode(discs.tobytes()).decode(),
     }
     page = Template(_part("page.html")).substitute(
@@ -46,7 +46,13 @@ def write_page(scene: Scene, path: Path) -> None:
 
 
 def _records(items: list[Item] | None) -> list[dict] | None:
-    return None if items is None else [asdict(item) for item in items]
+    if items is None:
+        return None
+    return [
+        vars(item)
+        | {"caption": as_prose(item.caption), "references": list(map(as_prose, item.references))}
+        for item in items
+    ]
 
 
 def _part(name: str) -> str:

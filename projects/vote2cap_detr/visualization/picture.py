@@ -10,7 +10,7 @@ from .legend import BADGE_RADIUS, FAINT_INK, INK, draw_badge, draw_legend, font
 from .scene import Color, Scene, boxes_of
 from .splatting import Camera, render_colors, render_depth
 
-ELEVATION = np.radians(52)
+ELEVATION = np.radians(55)
 _ROOM_SIZE = np.array([1400, 1150])  # pixels
 _MARGIN = 40
 _ZOOM = 2  # drawn this much larger, then reduced, for smooth edges
@@ -20,8 +20,8 @@ _EDGES = np.array([(i, j) for i, j in combinations(range(8), 2) if (i ^ j).bit_c
 
 def draw_picture(scene: Scene) -> np.ndarray:
     """[height, width, 3] uint8 RGB."""
-    legend = draw_legend(scene.listed, int(_ROOM_SIZE[1]))
-    growth = np.clip(legend.height / _ROOM_SIZE[1], 1, 1.6)
+    legend = draw_legend(scene.listed, int(1.2 * _ROOM_SIZE[1]))
+    growth = np.clip(legend.height / _ROOM_SIZE[1], 1, 1.5)
     room = _draw_room(scene, _ROOM_SIZE * growth)
     height = max(room.height, legend.height + 2 * _MARGIN)
     picture = Image.new("RGB", (room.width + legend.width, height), "white")
@@ -72,6 +72,7 @@ def _draw_room(scene: Scene, size: np.ndarray) -> Image.Image:
     discs = surface.discs(camera)[seen]
     depth = render_depth(camera, discs)
     pixels = render_colors(discs, surface.colors[seen], depth)
+    pixels = _shade_recesses(pixels, depth / camera.scale)
 
     listed, missed = np.split(camera.project(corners), [len(scene.listed)])
     outlines = [(box, INK, True) for box in missed]
@@ -87,6 +88,19 @@ def _draw_room(scene: Scene, size: np.ndarray) -> Image.Image:
     for number, (place, item) in enumerate(zip(places, scene.listed, strict=True), start=1):
         draw_badge(image, place, number, item.color)
     return image
+
+
+def _shade_recesses(pixels: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Darken what lies behind its surroundings, which sets objects off. `depth` is in metres."""
+    depth = depth[::_ZOOM, ::_ZOOM].astype(np.float32)
+    covered = np.isfinite(depth)
+    depth[~covered] = 0
+    shade = np.ones_like(depth)
+    for width in 7, 41:
+        total, share = (cv2.blur(np.float32(values), (width, width)) for values in (depth, covered))
+        behind = (depth - total / share.clip(min=1e-6)) * covered
+        shade -= 0.2 * np.tanh(behind.clip(min=0) / 0.15)
+    return cv2.multiply(pixels, cv2.resize(cv2.merge([shade] * 3), pixels.shape[1::-1]), dtype=cv2.CV_8U)
 
 
 def _draw_outlines(

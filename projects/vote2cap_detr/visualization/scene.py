@@ -2,20 +2,21 @@
 
 import colorsys
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from mmengine.structures import InstanceData
 
 from ..ops.boxes import from_depth_boxes
+from ..text.vocabulary import Tokens
 from .surface import Surface
 
 Color = tuple[int, int, int]
 
 # Distinct from each other and from wood and plaster, and dark enough to carry white digits.
 _PALETTE = (
-    "1f6fe0", "d6336c", "e8590c", "7048e8", "12924f", "0b8fa8", "c026d3", "b8860b", "dc2626",
-    "5c940d", "283593", "00796b", "8e244d", "3d8bd9", "8d4e1f", "9c5fd0", "d45f5f", "52667a",
+    "1f6fe0", "d6336c", "e8590c", "7048e8", "12924f", "283593", "c026d3", "b8860b", "dc2626",
+    "5c940d", "52667a", "00796b", "8e244d", "3d8bd9", "8d4e1f", "9c5fd0", "d45f5f", "0b8fa8",
 )  # fmt: skip
 
 
@@ -26,9 +27,9 @@ class Item:
     box: list[float]  # centre and size, in metres
     label: str
     color: Color
-    caption: str = ""
+    caption: Tokens | None = None  # a true object's is its first reference
     score: float | None = None  # of a prediction
-    references: list[str] = field(default_factory=list)  # of a true object
+    references: Sequence[Tokens] = ()  # of a true object
     match: int | None = None  # a prediction's true object, as an index into `Scene.truths`
     iou: float | None = None
     cider: float | None = None
@@ -40,6 +41,7 @@ class Scene:
     surface: Surface
     predictions: list[Item] | None  # None where they are not drawn
     truths: list[Item] | None
+    split_cider: bool  # whether CIDEr weighs words by the whole split, or by this scan alone
 
     @property
     def listed(self) -> list[Item]:
@@ -77,13 +79,13 @@ def read_items(instances: InstanceData, classes: Sequence[str]) -> list[Item]:
         if "scores_3d" in instances:
             item.score = float(instances.scores_3d[index])
         if "captions" in instances:
-            item.caption = _sentence(instances.captions[index].split())
+            item.caption = instances.captions[index].split()
         if "descriptions" in instances:
-            item.references = [_sentence(tokens) for tokens in instances.descriptions[index]]
-            item.caption = item.references[0] if item.references else ""
+            item.references = instances.descriptions[index]
+            item.caption = item.references[0] if item.references else None
         items.append(item)
     return items
 
 
-def _sentence(tokens: Sequence[str]) -> str:
-    return " ".join(" ".join(tokens).split()).replace(" .", ".").replace(" ,", ",")
+def as_prose(tokens: Tokens | None) -> str:
+    return " ".join(" ".join(tokens or ()).split()).replace(" .", ".").replace(" ,", ",")

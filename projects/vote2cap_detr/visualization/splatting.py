@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-_BLEND_DEPTH = 0.5  # discs this many radii behind the nearest one are the same surface
+_BLEND_DEPTH = 0.8  # discs this many radii behind the nearest one are the same surface
 _FALLOFF = 4  # of a disc's weight toward its rim; room.js uses the same two values
 
 

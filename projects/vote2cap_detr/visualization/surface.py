@@ -12,6 +12,7 @@ MAX_DISCS = 100_000
 _NEIGHBOURS = 12
 _WALL_HEIGHT = 1.2  # metres above the floor, where little but walls hides the room
 _WALL_THICKNESS = 0.22
+_OVERHANG = 0.6  # of cupboards and lintels, which go with their wall
 _SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 
 
@@ -81,8 +82,8 @@ def _fit_discs(xyz: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _below_ceiling(heights: np.ndarray, normals: np.ndarray, radii: np.ndarray) -> np.ndarray:
-    """The ceiling is a level surface overhead with at least a fifth of the floor's area."""
-    areas = radii**2 * (np.abs(normals[:, 2]) > 0.9)
+    """The ceiling is a surface overhead, level or sloping, with at least a fifth of the floor's area."""
+    areas = radii**2 * (np.abs(normals[:, 2]) > 0.7)
     overhead = heights > 2
     if areas[overhead].sum() <= areas[heights < 0.2].sum() / 5:
         return np.ones(len(heights), bool)
@@ -93,6 +94,7 @@ def _below_ceiling(heights: np.ndarray, normals: np.ndarray, radii: np.ndarray) 
 def _outer_walls(xyz: np.ndarray, floor: float) -> np.ndarray:
     """On each side, cut the plan into strips, whose outermost tall points are the wall."""
     tall, above_skirting = xyz[:, 2] > floor + _WALL_HEIGHT, xyz[:, 2] > floor + 0.12
+    thickness = np.where(tall, _OVERHANG, _WALL_THICKNESS)
     walls = np.zeros((len(xyz), len(_SIDES)), bool)
     for side, (x, y) in enumerate(_SIDES):
         outward, along = xyz[:, :2] @ [x, y], xyz[:, :2] @ [y, x]
@@ -103,7 +105,7 @@ def _outer_walls(xyz: np.ndarray, floor: float) -> np.ndarray:
         np.minimum.at(innermost, strips, outward)
         wall = maximum_filter1d(outermost, 5)[strips]
         hides_room = wall - innermost[strips] > 1  # else it is the far wall, with none opposite
-        walls[:, side] = (np.abs(outward - wall) < _WALL_THICKNESS) & hides_room & above_skirting
+        walls[:, side] = (np.abs(outward - wall) < thickness) & hides_room & above_skirting
     return np.packbits(walls, axis=1, bitorder="little")[:, 0]
 
 
@@ -122,6 +124,6 @@ def _lit(surface: Surface) -> Surface:
         light += unshaded * np.abs(discs[:, 5]) * strength / lamps
     colors = surface.colors.clip(0, 255) / 255
     # Scans are often dim. Lift the mid-tones of those that are.
-    gamma = np.clip(np.log(0.6) / np.log(colors.mean().clip(0.01, 0.99)), 0.65, 1)
-    shade = 0.55 + 0.6 * np.sqrt(light)
-    return replace(surface, colors=(255 * colors**gamma * shade[:, None]).clip(0, 248))
+    gamma = np.clip(np.log(0.6) / np.log(np.median(colors).clip(0.01, 0.99)), 0.6, 1)
+    shade = 0.58 + 0.6 * np.sqrt(light)
+    return replace(surface, colors=(255 * colors**gamma * shade[:, None]).clip(0, 238))

@@ -13,6 +13,8 @@ from PIL import Image
 
 from ..errors import InputError
 from ..io.files import atomic_path
+from ..text.cider import CiderD
+from .comparison import compare, corpus_cider
 from .page import write_page
 from .picture import draw_picture
 from .scene import Scene, boxes_of, read_items
@@ -37,6 +39,7 @@ class CaptionVisualizer(Det3DLocalVisualizer):
         out_file: str | Path | None = None,
         pred_score_thr: float = 0.0,
         step: int = 0,
+        cider: CiderD | None = None,
         **open3d_options: Any,
     ) -> None:
         """Draw one scan. `get_image()` then gives the picture.
@@ -48,6 +51,7 @@ class CaptionVisualizer(Det3DLocalVisualizer):
             show: Open the page in a browser.
             out_file: Write the picture here and the page beside it, not to the backends.
             pred_score_thr: Leave out predictions with a lower score.
+            cider: The `corpus_cider` of the scan's split. Without it, the scan is the corpus.
             open3d_options: What mmdet3d passes for its own window, such as `wait_time`. Unused.
         """
         points = np.asarray(data_input["points"])
@@ -61,8 +65,10 @@ class CaptionVisualizer(Det3DLocalVisualizer):
             predictions = [item for item in predictions if (item.score or 0) >= pred_score_thr]
         if draw_gt and "gt_instances_3d" in sample and sample.get("labelled", True):
             truths = read_items(sample.gt_instances_3d, classes)
+        if predictions and truths:
+            compare(predictions, truths, cider or corpus_cider([x.references for x in truths]))
         surface = build_surface(points, boxes_of((predictions or []) + (truths or [])))
-        scene = Scene(name, surface, predictions, truths)
+        scene = Scene(name, surface, predictions, truths, split_cider=cider is not None)
         picture = draw_picture(scene)
         self.set_image(picture)
 

@@ -8,6 +8,7 @@ const svg = byId("boxes");
 const listed = scene.predictions ?? scene.truths ?? [];
 const truths = (scene.predictions && scene.truths) ?? [];
 const items = [...listed, ...truths];
+for (const item of items) item.box = item.box.map((value, i) => value - (scene.centre[i] ?? 0));
 let selected = null;
 
 function addText(parent, tag, className, textContent = "") {
@@ -30,9 +31,10 @@ function addRow(item, number, figures, references) {
 
 function createElements() {
   const figure = (name, value) => value !== null && `${name} ${value.toFixed(2)}`;
+  const cider = scene.splitCider ? "CIDEr" : "CIDEr within this scan";
   listed.forEach((item, index) => {
     item.truth = truths[item.match];
-    const figures = [figure("score", item.score), figure("IoU", item.iou), figure("CIDEr", item.cider)];
+    const figures = [figure("score", item.score), figure("IoU", item.iou), figure(cider, item.cider)];
     if (scene.predictions && scene.truths && !item.truth) figures.push("no true object");
     item.row = addRow(item, index + 1, figures, (item.truth ?? item).references);
   });
@@ -45,7 +47,6 @@ function createElements() {
   listed.forEach((item, index) => { item.badge = addBadge(svg, index + 1); });
 
   for (const item of items) {
-    item.box = item.box.map((value, i) => value - (scene.centre[i] ?? 0));
     item.elements = [item.row, item.outline, item.badge].filter(Boolean);
     for (const element of item.elements) {
       element.style.setProperty("--color", `rgb(${item.color})`);
@@ -66,6 +67,7 @@ function select(choice) {
     mark(item, "related", item === choice?.truth);
   }
   choice?.row.scrollIntoView({ block: "nearest" });
+  redraw();
 }
 
 /** Apply the slider and the search. A true object is missed if the slider leaves it no match. */
@@ -108,7 +110,7 @@ function redraw() {
   cancelAnimationFrame(nextFrame);
   nextFrame = requestAnimationFrame(() => {
     drawBoxes();
-    drawRoom?.(camera, byId("cut-walls").checked ? camera.nearWalls : 0);
+    drawRoom?.(camera, byId("cut-walls").checked ? camera.nearWalls : 0, selected?.box);
   });
 }
 
@@ -120,7 +122,7 @@ function frame(azimuth, elevation) {
 const bytes = Uint8Array.from(atob(scene.discs), (letter) => letter.charCodeAt(0));
 const positions = Array.from({ length: bytes.length / DISC_BYTES }, (_, disc) =>
   new Float32Array(bytes.buffer, disc * DISC_BYTES, 3));
-const camera = new Camera(positions);
+const camera = new Camera(positions.concat(items.flatMap((item) => cornersOf(item.box))));
 const drawRoom = createRoom(byId("room"), bytes);
 if (!drawRoom) byId("hint").textContent = "This browser lacks WebGL 2, so only the boxes are drawn.";
 

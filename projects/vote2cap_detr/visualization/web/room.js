@@ -8,19 +8,21 @@ const DISC_VERTEX = `
   layout(location = 2) in vec3 normal;
   uniform mat3 axes;
   uniform vec3 scale, shift;
+  uniform vec3 focusCentre, focusSize;  // of the box outside which the room fades
   uniform int cutWalls;
   uniform float setBack;
   out vec2 corner;
   out vec3 color;
   void main() {
     corner = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2. - 1.;
-    color = paint.rgb / 255.;
+    bool inFocus = all(lessThan(abs(disc.xyz - focusCentre), focusSize / 2. + .03));
+    color = mix(paint.rgb / 255., vec3(.93), inFocus ? 0. : .55);
     vec3 facing = normal * axes;
     facing.z = (facing.z < 0. ? -1. : 1.) * max(abs(facing.z), .2);
     facing = normalize(facing);
     vec3 across = normalize(cross(facing, vec3(0, 1, 0)));
     vec3 offset = across * corner.x + cross(facing, across) * corner.y + vec3(0, 0, setBack);
-    bool cut = (int(paint.a) & cutWalls) != 0;
+    bool cut = (!inFocus || focusSize.x > 1e5) && (int(paint.a) & cutWalls) != 0;
     gl_Position = cut ? vec4(2, 2, 2, 1) : vec4((disc.xyz * axes + offset * disc.w) * scale + shift, 1);
   }`;
 const DISC_FRAGMENT = `
@@ -92,20 +94,23 @@ function createRoom(canvas, bytes) {
     gl.framebufferRenderbuffer(gl.FRAMEBUFFER, gl.DEPTH_ATTACHMENT, gl.RENDERBUFFER, depth);
   }
 
-  return (camera, cutWalls) => {
+  return (camera, cutWalls, focus = [0, 0, 0, 1e6, 1e6, 1e6]) => {
     const { clientWidth: width, clientHeight: height } = canvas;
     const [x, y] = camera.project([0, 0, 0]);
     gl.bindFramebuffer(gl.FRAMEBUFFER, target);
-    resize(Math.ceil(width * devicePixelRatio), Math.ceil(height * devicePixelRatio));
+    const density = Math.max(devicePixelRatio, 1.5);  // smooths edges on plain screens
+    resize(Math.ceil(width * density), Math.ceil(height * density));
     gl.useProgram(discProgram);
     gl.uniformMatrix3fv(uniform("axes"), false, camera.axes.flat());
     gl.uniform3f(uniform("scale"), 2 * camera.scale / width, -2 * camera.scale / height, 1 / 1000);
     gl.uniform3f(uniform("shift"), 2 * x / width - 1, 1 - 2 * y / height, 0);
     gl.uniform1i(uniform("cutWalls"), cutWalls);
+    gl.uniform3fv(uniform("focusCentre"), focus.slice(0, 3));
+    gl.uniform3fv(uniform("focusSize"), focus.slice(3));
 
     gl.depthMask(true);
     gl.clear(gl.DEPTH_BUFFER_BIT);
-    gl.uniform1f(uniform("setBack"), 0.5);
+    gl.uniform1f(uniform("setBack"), 0.8);
     drawDiscs();
 
     gl.depthMask(false);

@@ -28,7 +28,7 @@ class Camera {
       return { middle: (low + high) / 2, extent: Math.max(high - low, 0.1) };
     });
     this.target = [0, 1, 2].map((i) => this.axes[0][i] * x.middle + this.axes[1][i] * y.middle);
-    this.span = [x.extent / 0.9, y.extent / 0.86];
+    this.span = [x.extent / 0.9, y.extent / 0.88];
     this.zoom = 1;
   }
 
@@ -123,10 +123,15 @@ function addBadge(svg, number) {
   return badge;
 }
 
-/** Project `box` into `outline`, and return its topmost corner. Bit i of a corner is its side on axis i. */
+/** Bit i of a corner's index is its side on axis i. */
+function cornersOf(box) {
+  return Array.from({ length: 8 }, (_, corner) =>
+    [0, 1, 2].map((i) => box[i] + box[i + 3] * ((corner >> i & 1) - 0.5)));
+}
+
+/** Project `box` into `outline`, and return its topmost corner. */
 function drawOutline(outline, box, camera) {
-  const corners = Array.from({ length: 8 }, (_, corner) =>
-    camera.project([0, 1, 2].map((i) => box[i] + box[i + 3] * ((corner >> i & 1) - 0.5))));
+  const corners = cornersOf(box).map((corner) => camera.project(corner));
   const nearest = camera.axes[2].reduce((corner, forward, i) => corner | (forward < 0) << i, 0);
   const path = (from, steps) => `M${steps.map((step) => corners[from ^ step]).join("L")}`;
   const spokes = (from) => [1, 2, 4].map((step) => path(from, [0, step])).join("");

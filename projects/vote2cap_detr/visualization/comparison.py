@@ -1,0 +1,35 @@
+"""Predictions against the truth, object by object, by the rules of the paper's caption metric."""
+
+from collections.abc import Sequence
+
+from ..evaluation.base import IOU_THRESHOLDS
+from ..evaluation.captioning import MAX_REFERENCE_TOKENS, as_sentence
+from ..evaluation.results import pairwise_iou
+from ..text.cider import CiderD
+from ..text.vocabulary import Tokens
+from .scene import Item, boxes_of
+
+
+def corpus_cider(descriptions: Sequence[Sequence[Tokens]]) -> CiderD | None:
+    """A scorer that weighs words as the metric does on objects with these descriptions."""
+    corpus = [_references(document) for document in descriptions if document]
+    return CiderD(corpus) if corpus else None
+
+
+def compare(predictions: Sequence[Item], truths: Sequence[Item], cider: CiderD | None) -> None:
+    """Fill in each prediction's `iou`, `match` and `cider`."""
+    if not truths:
+        return
+    overlaps = pairwise_iou(boxes_of(predictions), boxes_of(truths))
+    for item, row in zip(predictions, overlaps, strict=True):
+        item.iou = float(row.max())
+        if item.iou <= min(IOU_THRESHOLDS):
+            continue
+        item.match = int(row.argmax())
+        references = _references(truths[item.match].references)
+        if cider is not None and references and item.caption is not None:
+            item.cider = cider.score([[as_sentence(item.caption).split()]], [references]).item()
+
+
+def _references(descriptions: Sequence[Tokens]) -> list[list[str]]:
+    return [as_sentence(tokens[:MAX_REFERENCE_TOKENS]).split() for tokens in descriptions]
