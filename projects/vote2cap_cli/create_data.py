@@ -24,7 +24,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     _add_scannet_arguments(scanrefer, "DIR", "holds ScanRefer_filtered_{train,val}.json")
     nr3d = add("nr3d", "Convert ScanNet with Nr3D's descriptions.")
     _add_scannet_arguments(nr3d, "FILE", "nr3d.csv, or its folder")
-    for command in (scanrefer, nr3d):
+    custom = add("custom", "Convert your own scans, boxes and descriptions (docs/data.md).")
+    custom.add_argument(
+        "--data", required=True, metavar="DIR", help="holds scans/, objects.csv and the lists"
+    )
+    for command in (scanrefer, nr3d, custom):
         command.add_argument(
             "--vocabulary", metavar="FILE", help="default: built from the training descriptions"
         )
@@ -64,6 +68,7 @@ def run(args: Namespace) -> None:
     functions: dict[str, Callable[..., None]] = {
         "scanrefer": converters.convert_scanrefer,
         "nr3d": converters.convert_nr3d,
+        "custom": converters.convert_custom,
         "rooms": rooms.generate_rooms,
     }
     function = functions[args.dataset]

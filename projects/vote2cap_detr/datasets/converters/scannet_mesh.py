@@ -27,12 +27,13 @@ def read_mesh_vertices(path: Path) -> np.ndarray:
 def vertex_normals(xyz: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Not the usual average: per corner slot, only the last face that has the vertex counts."""
     first, second, third = (xyz.take(corner, axis=0) for corner in faces.T)
-    face_normals = _normalise(np.cross(second - first, third - first))
+    # The last row, of zeros, is for vertices that no face has in a slot.
+    face_normals = np.pad(_normalise(np.cross(second - first, third - first)), ((0, 1), (0, 0)))
     total = np.zeros_like(xyz)
     for corner in faces.T:
         last_face = np.full(len(xyz), -1)
         last_face[corner] = np.arange(len(faces))
-        total += face_normals.take(last_face, axis=0) * (last_face >= 0)[:, None]
+        total += face_normals.take(last_face, axis=0)
     return _normalise(total)
 
 

@@ -1,16 +1,17 @@
 """Lists and tables as editors and spreadsheets save them."""
 
 import csv
-import io
 import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 from ...errors import InputError
 
 _SEPARATORS = ",;\t|"
+_HEAD_LINES = 100
 _SCAN_ID = re.compile(r"\w[\w .+()-]*")
 
 
@@ -22,8 +23,9 @@ class Row:
     cells: dict[str, str]
 
     def number(self, column: str) -> float:
+        """For lengths in a room, where a comma can only be a decimal mark."""
         try:
-            value = float(self.cells[column])
+            value = float(self.cells[column].replace(",", "."))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -31,10 +33,10 @@ class Row:
         return value
 
     def whole_number(self, column: str) -> int:
-        value = self.number(column)
-        if not value.is_integer() or not 0 <= value < 2**31:
-            raise self.fault(column, "is not a whole number from 0")
-        return int(value)
+        match = re.fullmatch(r"(\d{1,9})([.,]00?)?", self.cells[column])
+        if match is None:
+            raise self.fault(column, "is not a whole number from 0, in plain digits")
+        return int(match[1])
 
     def fault(self, column: str, cause: str) -> InputError:
         return InputError(f"{self.place}: {column} {self.cells[column]!r} {cause}.")
@@ -65,23 +67,32 @@ def read_scan_ids(path: Path) -> list[str]:
 
 def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
     """The rows under the first line that names all `columns`. Other columns are ignored."""
-    text = read_text(path)
-    for separator in _SEPARATORS:
-        lines = _split_rows(path, text, separator)
-        for _, cells in lines:
-            header = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
-            if set(columns) <= set(header):
-                return [_pick(place, row, header, columns) for place, row in lines if any(row)]
+    lines = read_text(path).split("\n")
+    for (top, line), separator in product(enumerate(lines[:_HEAD_LINES], 1), _SEPARATORS):
+        header = [
+            re.sub(r"[\s-]+", "_", name.strip(' "').lower()) for name in line.split(separator)
+        ]
+        if set(columns) <= set(header):
+            if any(header.count(column) > 1 for column in columns):
+                raise InputError(f"{path}, line {top}: the header repeats a column.")
+            rows = _split_rows(path, lines, top, separator)
+            return [_pick(place, cells, header, columns) for place, cells in rows if any(cells)]
     raise InputError(f"{path}: needs a header row with the columns {', '.join(columns)}.")
 
 
-def _split_rows(path: Path, text: str, separator: str) -> Iterator[tuple[str, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+def _split_rows(
+    path: Path, lines: list[str], top: int, separator: str
+) -> Iterator[tuple[str, list[str]]]:
+    # Strict, or a stray quote would swallow the rows after it.
+    body = (f"{line}\n" for line in lines[top:])
+    reader = csv.reader(body, delimiter=separator, skipinitialspace=True, strict=True)
+    place = f"{path}, line {top + 1}"
     try:
         for cells in reader:
-            yield f"{path}, line {reader.line_num}", [cell.strip() for cell in cells]
+            yield place, [cell.strip() for cell in cells]
+            place = f"{path}, line {top + reader.line_num + 1}"
     except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}: {error}.") from error
+        raise InputError(f"{place}: a quote is stray or not closed ({error}).") from error
 
 
 def _pick(place: str, cells: list[str], header: list[str], columns: Sequence[str]) -> Row:

@@ -50,7 +50,7 @@ def mesh_room(room: Room, num_vertices: int, rng: np.random.Generator) -> RoomMe
     xyz, faces, segments = _mesh_grids(surfaces, cells, rng)
 
     paints = [COLORS[piece.color] for piece in room.pieces] + [_FLOOR_COLOR] + [_WALL_COLOR] * 4
-    tints = np.array(paints) + rng.uniform(-10, 10, size=(len(paints), 3))
+    tints = np.array(paints) + rng.uniform(-5, 5, size=(len(paints), 3))
     normals = np.cross(surfaces[:, 1], surfaces[:, 2])
     shades = 0.9 + 0.11 * (normals @ _LIGHT) / np.linalg.norm(normals, axis=1)
     rgb = (tints[owners] * shades[:, None])[segments] + rng.uniform(-5, 5, size=(len(xyz), 1))
