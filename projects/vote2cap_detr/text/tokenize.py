@@ -1,6 +1,7 @@
 """Splitting a sentence into the tokens that a captioner learns."""
 
 import re
+import unicodedata
 
 _TOKEN = re.compile(r"[a-z0-9]+|\S")
 
@@ -10,4 +11,4 @@ def tokenize(sentence: str) -> list[str]:
 
     This is the rule that the released Nr3D weights were trained with.
     """
-    return _TOKEN.findall(sentence.lower())
+    return _TOKEN.findall(unicodedata.normalize("NFC", sentence).lower())

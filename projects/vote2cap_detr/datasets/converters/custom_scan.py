@@ -1,6 +1,6 @@
 """A scan in any format that `read_scan` reads, with boxes that the user drew."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...io.scans import read_scan
 from ...io.scans.colors import NEUTRAL_GRAY
 from ..prepared import ObjectRecord
-from .source import POINTS_PER_SCAN, SourceScan
+from .source import POINTS_PER_SCAN, SourceScan, sample_rows
 
 _MAX_COORDINATE = 200  # metres; more suggests another unit, or a map frame too big for float32
 _BOX_MARGIN = 0.01  # metres; boxes are drawn to touch the surfaces that they hold
@@ -31,15 +31,13 @@ class CustomScan:
 
     def read(self) -> SourceScan:
         points, objects = self._points(), self.objects or []
-        whole = SourceScan(points, np.zeros(len(points), int), objects, self.objects is not None)
-        scan = whole.sample(self.scan_id, self.seed)
-        instances = instances_from_boxes(scan.points[:, :3], objects)
+        instances = instances_from_boxes(points[:, :3], objects)
         if 2 * np.count_nonzero(np.unique(instances)) < len(objects):
             raise InputError(
                 f"{self.path}: most of its boxes hold no point. Give the boxes as centre and "
                 "size, in the scan's own frame."
             )
-        return replace(scan, instances=instances)
+        return SourceScan(points, instances, objects, labelled=self.objects is not None)
 
     def _points(self) -> np.ndarray:
         scan = read_scan(self.path, POINTS_PER_SCAN)
@@ -51,13 +49,14 @@ class CustomScan:
                 f"{self.path}: a coordinate reaches {reach:,.0f}. Scans and boxes must be in "
                 f"metres, within {_MAX_COORDINATE} m of the origin."
             )
+        rows = sample_rows(len(scan), self.scan_id, self.seed)
         if scan.normals is None:
             raise InputError(f"{self.path}: has no normals. Export it with normals, or as a mesh.")
-        colors = scan.colors
-        if colors is None:
+        normals = scan.normals[rows]
+        if scan.colors is None:
             print(f"{self.path}: has no colour, so its points are grey.")
-            colors = np.tile(NEUTRAL_GRAY, (len(scan), 1))
-        return np.hstack([scan.positions, colors, scan.normals], dtype=np.float32)
+        colors = np.tile(NEUTRAL_GRAY, (len(rows), 1)) if scan.colors is None else scan.colors[rows]
+        return np.hstack([scan.positions[rows], colors, normals], dtype=np.float32)
 
 
 def instances_from_boxes(xyz: np.ndarray, objects: list[ObjectRecord]) -> np.ndarray:

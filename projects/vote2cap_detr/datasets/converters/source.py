@@ -13,6 +13,12 @@ from ..prepared import ObjectRecord
 POINTS_PER_SCAN = 50_000
 
 
+def sample_rows(count: int, scan_id: str, seed: int) -> np.ndarray:
+    """At most `POINTS_PER_SCAN` rows, in a random order that depends only on the arguments."""
+    rng = np.random.default_rng([seed, zlib.crc32(scan_id.encode())])
+    return rng.choice(count, min(count, POINTS_PER_SCAN), replace=False)
+
+
 @dataclass(frozen=True)
 class SourceScan:
     points: np.ndarray  # [N, 9]: xyz in metres, rgb in 0..255, normal
@@ -21,9 +27,7 @@ class SourceScan:
     labelled: bool = True
 
     def sample(self, scan_id: str, seed: int) -> "SourceScan":
-        """At most `POINTS_PER_SCAN` points, in an order that depends only on the arguments."""
-        rng = np.random.default_rng([seed, zlib.crc32(scan_id.encode())])
-        rows = rng.choice(len(self.points), min(len(self.points), POINTS_PER_SCAN), replace=False)
+        rows = sample_rows(len(self.points), scan_id, seed)
         return replace(self, points=self.points[rows], instances=self.instances[rows])
 
 
