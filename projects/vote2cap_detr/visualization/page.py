@@ -15,17 +15,23 @@ from .scene import Item, Scene, as_prose
 
 # One disc as room.js reads it. Lengths are in metres from the scene's centre.
 _DISC = np.dtype(
-    [("xyz", "<f4", 3), ("radius", "<f4"), ("color", "u1", 3), ("walls", "u1"), ("normal", "i1", 4)]
+    [
+        ("xyz", "<f4", 3),
+        ("tangents", "<f2", (2, 3)),
+        ("trims", "i1", 4),
+        ("color", "u1", 3),
+        ("walls", "u1"),
+    ]
 )
 
 
 def write_page(scene: Scene, path: Path) -> None:
-    surface = scene.surface
-    centre = (surface.xyz.min(axis=0) + surface.xyz.max(axis=0)) / 2
-    discs = np.zeros(len(surface.xyz), _DISC)
-    discs["xyz"], discs["radius"] = surface.xyz - centre, surface.radii
-    discs["color"], discs["walls"] = surface.colors, surface.walls
-    discs["normal"][:, :3] = np.round(surface.normals * 127)
+    discs = scene.surface.discs
+    centre = (discs.xyz.min(axis=0) + discs.xyz.max(axis=0)) / 2
+    packed = np.zeros(len(discs.xyz), _DISC)
+    packed["xyz"], packed["tangents"] = discs.xyz - centre, discs.tangents
+    packed["trims"] = np.round(discs.trims * 127)
+    packed["color"], packed["walls"] = discs.colors, scene.surface.walls
     content = {
         "azimuth": best_azimuth(scene),
         "elevation": ELEVATION,
@@ -33,7 +39,7 @@ def write_page(scene: Scene, path: Path) -> None:
         "predictions": _records(scene.predictions),
         "truths": _records(scene.truths),
         "splitCider": scene.split_cider,
-        "discs": base64.b64encode(discs.tobytes()).decode(),
+        "discs": base64.b64encode(packed.tobytes()).decode(),
     }
     page = Template(_part("page.html")).substitute(
         title=html.escape(scene.name),

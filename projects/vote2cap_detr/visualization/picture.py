@@ -10,7 +10,7 @@ from .legend import BADGE_RADIUS, FAINT_INK, INK, draw_badge, draw_legend, font
 from .scene import Color, Scene, boxes_of
 from .splatting import Camera, render_colors, render_depth
 
-ELEVATION = np.radians(55)
+ELEVATION = np.radians(50)
 _ROOM_SIZE = np.array([1400, 1150])  # pixels
 _MARGIN = 40
 _ZOOM = 2  # drawn this much larger, then reduced, for smooth edges
@@ -36,20 +36,18 @@ def draw_picture(scene: Scene) -> np.ndarray:
 def best_azimuth(scene: Scene) -> float:
     """The corner from which the least of the scan is cut away, objects counting most."""
     surface = scene.surface
-    on_wall = np.flatnonzero(surface.walls)
-    worth = surface.radii[on_wall] ** 2
-    for box in boxes_of(scene.listed):
-        inside = (np.abs(surface.xyz[on_wall] - box[:3]) <= box[3:] / 2).all(axis=1)
-        worth[inside] += 1 / max(inside.sum(), 1)
+    worth = surface.discs.areas / 3
+    for inside in surface.walls_inside(boxes_of(scene.listed)):
+        worth[inside] += 1 / max(len(inside), 1)
     # Looking across the longer side fills a wide picture.
-    length, breadth = np.ptp(surface.xyz[:, :2], axis=0)
+    length, breadth = np.ptp(surface.discs.xyz[:, :2], axis=0)
     corners = np.radians([-60, -120, 60, 120] if length > breadth else [-30, -150, 30, 150])
-    return float(max(corners, key=lambda corner: worth @ surface.seen_from(corner)[on_wall]))
+    return float(max(corners, key=lambda corner: worth @ surface.seen_from(corner)))
 
 
 def place_badges(anchors: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """For each of `anchors` [K, 2], the nearest place in the image that covers no earlier badge."""
-    turns = np.arange(4000)
+    turns = np.arange(12_000)
     spiral = (
         5 * np.sqrt(turns)[:, None] * np.column_stack([np.sin(2.4 * turns), -np.cos(2.4 * turns)])
     )
@@ -67,11 +65,10 @@ def _draw_room(scene: Scene, size: np.ndarray) -> Image.Image:
     seen = surface.seen_from(azimuth)
     boxes = boxes_of(scene.listed + scene.missed)
     corners = boxes[:, None, :3] + _SIGNS * boxes[:, None, 3:]
-    content = np.concatenate([surface.xyz[seen], corners.reshape(-1, 3)])
+    content = np.concatenate([surface.discs.xyz[seen], corners.reshape(-1, 3)])
     camera = Camera.framing(content, azimuth, ELEVATION, tuple(size * _ZOOM), _MARGIN * _ZOOM)
-    discs = surface.discs(camera)[seen]
-    depth = render_depth(camera, discs)
-    pixels = render_colors(discs, surface.colors[seen], depth)
+    depth = render_depth(camera, surface.discs, seen)
+    pixels = render_colors(camera, surface.discs, seen, depth)
     pixels = _shade_recesses(pixels, depth / camera.scale)
 
     listed, missed = np.split(camera.project(corners), [len(scene.listed)])
@@ -97,10 +94,13 @@ def _shade_recesses(pixels: np.ndarray, depth: np.ndarray) -> np.ndarray:
     depth[~covered] = 0
     shade = np.ones_like(depth)
     for width in 7, 41:
-        total, share = (cv2.blur(np.float32(values), (width, width)) for values in (depth, covered))
+        total = cv2.blur(depth, (width, width))
+        share = cv2.blur(covered.astype(np.float32), (width, width))
         behind = (depth - total / share.clip(min=1e-6)) * covered
         shade -= 0.2 * np.tanh(behind.clip(min=0) / 0.15)
-    return cv2.multiply(pixels, cv2.resize(cv2.merge([shade] * 3), pixels.shape[1::-1]), dtype=cv2.CV_8U)
+    return cv2.multiply(
+        pixels, cv2.resize(cv2.merge([shade] * 3), pixels.shape[1::-1]), dtype=cv2.CV_8U
+    )
 
 
 def _draw_outlines(

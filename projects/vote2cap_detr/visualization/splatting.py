@@ -5,8 +5,10 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
-_BLEND_DEPTH = 0.8  # discs this many radii behind the nearest one are the same surface
-_FALLOFF = 4  # of a disc's weight toward its rim; room.js uses the same two values
+from .discs import Discs
+
+_BLEND_DEPTH = 0.4  # discs this many radii behind the nearest one are the same surface
+_FALLOFF = 6  # of a disc's weight toward its rim; room.js uses the same two values
 
 
 @dataclass(frozen=True)
@@ -37,49 +39,62 @@ class Camera:
     def project(self, xyz: np.ndarray) -> np.ndarray:
         return xyz @ (self.axes.T * self.scale) + self.origin
 
-    def discs(self, xyz: np.ndarray, normals: np.ndarray, radii: np.ndarray) -> np.ndarray:
-        """[N, 7] in image coordinates: centre, normal, radius."""
-        pixels = np.maximum(radii * self.scale, 1)
-        return np.column_stack([self.project(xyz), normals @ self.axes.T, pixels])
 
-
-def render_depth(camera: Camera, discs: np.ndarray) -> np.ndarray:
-    """[height, width]: the depth at which the nearest surface ends, or infinity."""
+def render_depth(camera: Camera, discs: Discs, seen: np.ndarray) -> np.ndarray:
+    """[height, width]: where the nearest surface of the discs `seen` [N] ends, or infinity."""
     depth = np.full((camera.height, camera.width), np.inf, np.float32)
-    _splat(discs, np.empty((0, 3), np.float32), depth, np.empty((0, 0, 4), np.float32))
+    _splat(*_in_image(camera, discs), seen, depth, np.empty((0, 0, 4), np.float32))
     return depth
 
 
-def render_colors(discs: np.ndarray, colors: np.ndarray, depth: np.ndarray) -> np.ndarray:
+def render_colors(camera: Camera, discs: Discs, seen: np.ndarray, depth: np.ndarray) -> np.ndarray:
     """[height, width, 3] uint8: a blend of the discs in front of `depth`, on white."""
     sums = np.zeros((*depth.shape, 4), np.float32)
-    _splat(discs, colors.astype(np.float32), depth, sums)
+    _splat(*_in_image(camera, discs), seen, depth, sums)
     return _normalize(sums)
 
 
+def _in_image(
+    camera: Camera, discs: Discs
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    tangents = discs.tangents.reshape(-1, 3) @ (camera.axes.T * camera.scale)
+    return camera.project(discs.xyz), tangents.reshape(-1, 6), discs.trims, discs.colors
+
+
 @numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc", "arcp"})
-def _splat(discs: np.ndarray, colors: np.ndarray, depth: np.ndarray, sums: np.ndarray) -> None:
-    """Without colours, lower `depth`. With them, add weighted colours and weights to `sums`."""
+def _splat(
+    centres: np.ndarray,
+    tangents: np.ndarray,
+    trims: np.ndarray,
+    colors: np.ndarray,
+    seen: np.ndarray,
+    depth: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """With empty `sums`, lower `depth`. Otherwise add weighted colours and weights to them."""
     height, width = depth.shape
-    blend = len(colors) > 0
-    for i in range(len(discs)):
-        x, y, z, nx, ny, nz, radius = discs[i]
-        nz = np.copysign(max(abs(nz), 0.2), nz)  # a disc seen edge on keeps some width
-        slope_x, slope_y = -nx / nz, -ny / nz
-        # Each row of pixels crosses the disc where a * dx**2 + 2 * b * dx + c <= 0.
-        a = 1 + slope_x**2
-        reach = radius * np.sqrt(a / (a + slope_y**2))
-        for row in range(max(int(y - reach) + 1, 0), min(int(y + reach) + 1, height)):
-            dy = row - y
-            b, c = slope_x * slope_y * dy, dy**2 * (1 + slope_y**2) - radius**2
-            middle, half = x - b / a, np.sqrt(max(b * b - a * c, 0)) / a
-            for column in range(max(int(middle - half) + 1, 0), min(int(middle + half) + 1, width)):
-                dx = column - x
-                dz = slope_x * dx + slope_y * dy
-                if not blend:
-                    depth[row, column] = min(depth[row, column], z + dz + _BLEND_DEPTH * radius)
-                elif z + dz <= depth[row, column]:
-                    weight = (1.01 - (dx * dx + dy * dy + dz * dz) / radius**2) ** _FALLOFF
+    for i in range(len(centres)):
+        x, y, z = centres[i]
+        ux, uy, uz, vx, vy, vz = tangents[i]
+        low_u, low_v, high_u, high_v = trims[i]
+        area = ux * vy - uy * vx
+        if not seen[i] or abs(area) < 1e-3:
+            continue
+        thickness = _BLEND_DEPTH * np.sqrt(ux * ux + uy * uy + uz * uz)
+        half_x, half_y = np.sqrt(ux * ux + vx * vx), np.sqrt(uy * uy + vy * vy)
+        for row in range(max(int(y - half_y) + 1, 0), min(int(y + half_y) + 1, height)):
+            for column in range(max(int(x - half_x) + 1, 0), min(int(x + half_x) + 1, width)):
+                # The pixel shows the disc's centre + u * its first tangent + v * its second.
+                u = ((column - x) * vy - (row - y) * vx) / area
+                v = ((row - y) * ux - (column - x) * uy) / area
+                inside = 1 - u * u - v * v
+                if inside < 0 or not (low_u <= u <= high_u and low_v <= v <= high_v):
+                    continue
+                distance = z + u * uz + v * vz
+                if not len(sums):
+                    depth[row, column] = min(depth[row, column], distance + thickness)
+                elif distance <= depth[row, column]:
+                    weight = inside**_FALLOFF + 1e-5
                     for channel in range(3):
                         sums[row, column, channel] += weight * colors[i, channel]
                     sums[row, column, 3] += weight

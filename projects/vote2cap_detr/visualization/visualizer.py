@@ -57,7 +57,9 @@ class CaptionVisualizer(Det3DLocalVisualizer):
         points = np.asarray(data_input["points"])
         if points.ndim != 2 or points.shape[1] < 6 or not len(points):
             raise InputError(f"{name}: points must be [N, >=6] (xyz, rgb), not {points.shape}.")
-        sample = data_sample or Det3DDataSample()
+        if not np.isfinite(points[:, :6]).all():
+            raise InputError(f"{name}: some points are not finite.")
+        sample = Det3DDataSample() if data_sample is None else data_sample
         classes = (self.dataset_meta or {}).get("classes", ())
         predictions = truths = None
         if draw_pred and "pred_instances_3d" in sample:

@@ -31,10 +31,9 @@ function addRow(item, number, figures, references) {
 
 function createElements() {
   const figure = (name, value) => value !== null && `${name} ${value.toFixed(2)}`;
-  const cider = scene.splitCider ? "CIDEr" : "CIDEr within this scan";
   listed.forEach((item, index) => {
     item.truth = truths[item.match];
-    const figures = [figure("score", item.score), figure("IoU", item.iou), figure(cider, item.cider)];
+    const figures = [figure("score", item.score), figure("IoU", item.iou), figure("CIDEr", item.cider)];
     if (scene.predictions && scene.truths && !item.truth) figures.push("no true object");
     item.row = addRow(item, index + 1, figures, (item.truth ?? item).references);
   });
@@ -91,6 +90,9 @@ function filter() {
 
   const summary = [`${listed.filter((item) => item.shown).length} of ${listed.length} objects`];
   if (truths.length) summary.push(`${missed.length} of ${truths.length} true objects missed`);
+  if (!scene.splitCider && listed.some((item) => item.cider !== null)) {
+    summary.push("CIDEr weighs words by this scan alone");
+  }
   byId("summary").textContent = summary.join(" · ");
   byId("threshold").value = threshold.toFixed(2);
   drawBoxes();

@@ -1,29 +1,27 @@
 // Draws the room's discs with WebGL 2, in the two passes of splatting.py.
 
-const DISC_BYTES = 24;
+const DISC_BYTES = 32;  // laid out by page.py
 
 const DISC_VERTEX = `
-  layout(location = 0) in vec4 disc;  // centre and radius
-  layout(location = 1) in vec4 paint;  // colour in 0..255, and the bits of its walls
-  layout(location = 2) in vec3 normal;
+  layout(location = 0) in vec3 centre;
+  layout(location = 1) in mat2x3 tangents;
+  layout(location = 3) in vec4 trims;
+  layout(location = 4) in vec4 paint;  // colour in 0..255, and the bits of its walls
   uniform mat3 axes;
   uniform vec3 scale, shift;
-  uniform vec3 focusCentre, focusSize;  // of the box outside which the room fades
+  uniform vec3 focusCentre, focusSize;  // of the box outside which the room fades; 0 for none
   uniform int cutWalls;
   uniform float setBack;
   out vec2 corner;
   out vec3 color;
   void main() {
-    corner = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2. - 1.;
-    bool inFocus = all(lessThan(abs(disc.xyz - focusCentre), focusSize / 2. + .03));
-    color = mix(paint.rgb / 255., vec3(.93), inFocus ? 0. : .55);
-    vec3 facing = normal * axes;
-    facing.z = (facing.z < 0. ? -1. : 1.) * max(abs(facing.z), .2);
-    facing = normalize(facing);
-    vec3 across = normalize(cross(facing, vec3(0, 1, 0)));
-    vec3 offset = across * corner.x + cross(facing, across) * corner.y + vec3(0, 0, setBack);
-    bool cut = (!inFocus || focusSize.x > 1e5) && (int(paint.a) & cutWalls) != 0;
-    gl_Position = cut ? vec4(2, 2, 2, 1) : vec4((disc.xyz * axes + offset * disc.w) * scale + shift, 1);
+    bool focused = focusSize != vec3(0);
+    bool inFocus = focused && all(lessThan(abs(centre - focusCentre), focusSize / 2. + .03));
+    bool cut = !inFocus && (int(paint.a) & cutWalls) != 0;
+    color = mix(paint.rgb / 255., vec3(.93), focused && !inFocus ? .5 : 0.);
+    corner = mix(trims.xy, trims.zw, vec2(gl_VertexID & 1, gl_VertexID >> 1));
+    vec3 place = (centre + tangents * corner) * axes + vec3(0, 0, setBack * length(tangents[0]));
+    gl_Position = cut ? vec4(2, 2, 2, 1) : vec4(place * scale + shift, 1);
   }`;
 const DISC_FRAGMENT = `
   in vec2 corner;
@@ -32,7 +30,7 @@ const DISC_FRAGMENT = `
   void main() {
     float inside = 1. - dot(corner, corner);
     if (inside < 0.) discard;
-    sum = vec4(color, 1) * (pow(inside, 4.) * 100. + .001);  // scaled for half floats
+    sum = vec4(color, 1) * (pow(inside, 6.) * 100. + .001);  // scaled for half floats
   }`;
 const SCREEN_VERTEX = `
   void main() { gl_Position = vec4(vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2. - 1., 0, 1); }`;
@@ -70,9 +68,12 @@ function createRoom(canvas, bytes) {
 
   gl.bindBuffer(gl.ARRAY_BUFFER, gl.createBuffer());
   gl.bufferData(gl.ARRAY_BUFFER, bytes, gl.STATIC_DRAW);
-  [[gl.FLOAT, 0], [gl.UNSIGNED_BYTE, 16], [gl.BYTE, 20]].forEach(([type, offset], location) => {
+  const layout = [
+    [3, gl.FLOAT, 0], [3, gl.HALF_FLOAT, 12], [3, gl.HALF_FLOAT, 18], [4, gl.BYTE, 24], [4, gl.UNSIGNED_BYTE, 28],
+  ];
+  layout.forEach(([size, type, offset], location) => {
     gl.enableVertexAttribArray(location);
-    gl.vertexAttribPointer(location, 4, type, type === gl.BYTE, DISC_BYTES, offset);
+    gl.vertexAttribPointer(location, size, type, type === gl.BYTE, DISC_BYTES, offset);
     gl.vertexAttribDivisor(location, 1);
   });
   const target = gl.createFramebuffer(), sums = gl.createTexture(), depth = gl.createRenderbuffer();
@@ -94,7 +95,7 @@ function createRoom(canvas, bytes) {
     gl.framebufferRenderbuffer(gl.FRAMEBUFFER, gl.DEPTH_ATTACHMENT, gl.RENDERBUFFER, depth);
   }
 
-  return (camera, cutWalls, focus = [0, 0, 0, 1e6, 1e6, 1e6]) => {
+  return (camera, cutWalls, focus = [0, 0, 0, 0, 0, 0]) => {
     const { clientWidth: width, clientHeight: height } = canvas;
     const [x, y] = camera.project([0, 0, 0]);
     gl.bindFramebuffer(gl.FRAMEBUFFER, target);
@@ -110,7 +111,7 @@ function createRoom(canvas, bytes) {
 
     gl.depthMask(true);
     gl.clear(gl.DEPTH_BUFFER_BIT);
-    gl.uniform1f(uniform("setBack"), 0.8);
+    gl.uniform1f(uniform("setBack"), 0.4);
     drawDiscs();
 
     gl.depthMask(false);

@@ -1,0 +1,49 @@
+from itertools import pairwise
+
+import numpy as np
+from hypothesis import example, given
+from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
+
+from vote2cap_detr.visualization.legend import BADGE_RADIUS, flow, font, wrap
+from vote2cap_detr.visualization.picture import place_badges
+from vote2cap_detr.visualization.scene import class_color
+
+
+@given(st.lists(st.tuples(st.floats(0, 900), st.floats(0, 700)), min_size=2, max_size=60))
+@example([(450, 350)] * 300)
+@example([(0, 0)] * 110)
+def test_badges_stay_apart_and_in_the_image(anchors):
+    places = place_badges(np.array(anchors), (900, 700))
+    assert pdist(places).min() >= 2 * BADGE_RADIUS
+    assert (places >= BADGE_RADIUS).all()
+    assert (places + BADGE_RADIUS <= [900, 700]).all()
+
+
+@given(st.lists(st.integers(30, 400), min_size=1, max_size=120), st.integers(400, 2000))
+def test_captions_never_overlap(heights, limit):
+    blocks = list(zip(flow(heights, limit), heights, strict=True))
+    assert all(top + height <= limit for (_, top), height in blocks)
+    for ((column, top), height), (following, _) in pairwise(blocks):
+        assert following in [(column, top + height), (column + 1, 0)]
+
+
+def test_columns_are_even():
+    assert flow([100] * 6, 500) == [(column, top) for column in (0, 1) for top in (0, 100, 200)]
+
+
+@given(st.text("Wi. ", max_size=200))
+def test_wrapping_fits_and_loses_nothing(text):
+    lines = wrap(text, 440, max_lines=200)
+    assert all(font(20).getlength(line) <= 440 for line in lines)
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
+
+
+def test_an_endless_caption_ends_in_an_ellipsis():
+    lines = wrap("word " * 1000, 440, max_lines=3)
+    assert len(lines) == 3
+    assert lines[-1].endswith("…")
+
+
+def test_every_class_has_its_own_colour():
+    assert len(set(map(class_color, range(200)))) == 200
