@@ -1,0 +1,118 @@
+"""Tables in the paper's columns, with the mean and spread over training seeds."""
+
+import math
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from statistics import mean, stdev
+from typing import Literal
+
+from ..errors import InputError
+from ..io.files import read_json
+from .base import IOU_THRESHOLDS, metric_key
+
+Metrics = Mapping[str, float]
+Parts = tuple[str, ...]  # of a path
+
+_SHORT_NAMES = {"CIDEr": "C", "BLEU-4": "B-4", "METEOR": "M", "ROUGE-L": "R"}
+_DETECTION_NAMES = {"mAP": "mAP", "mAR": "AR"}
+_HEADINGS = {
+    metric_key(name, k): f"{short}@{k}"
+    for names in (_SHORT_NAMES, _DETECTION_NAMES)
+    for k in IOU_THRESHOLDS
+    for name, short in names.items()
+}
+_SEED = re.compile(r"[-_.]seed[-_=]?\d+(?=$|[-_.])|^seed[-_=]?\d+($|[-_.])", re.IGNORECASE)
+_LATEX_ESCAPES = str.maketrans(
+    {character: "\\" + character for character in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "[": "{[}", "*": "{*}"}
+    | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "–": "--"}
+)
+
+
+def make_table(
+    runs: Sequence[str],
+    style: Literal["markdown", "latex"] = "markdown",
+    columns: Sequence[str] | None = None,
+) -> str:
+    """One row for each group of `runs`: see `group_runs`. Columns are keys of metrics.json."""
+    groups = {name: list(map(_read_metrics, files)) for name, files in group_runs(runs).items()}
+    present = {key for group in groups.values() for metrics in group for key in metrics}
+    columns = columns or [key for key in _HEADINGS if key in present] or ["mAP_0.50"]
+    if unknown := [key for key in columns if key not in present]:
+        raise InputError(f"{', '.join(runs)}: no metrics.json has {', '.join(unknown)}.")
+    rows = [["Method", "Runs", *(_HEADINGS.get(key, key) for key in columns)]]
+    for name, group in groups.items():
+        cells = (_cell(group, key) for key in columns)
+        rows.append([" ".join(name.split()), str(len(group)), *cells])
+    return _latex(rows) if style == "latex" else _markdown(rows)
+
+
+def group_runs(runs: Sequence[str]) -> dict[str, list[Path]]:
+    """Each row's name and metrics files. A run is `DIR` or `NAME=DIR`.
+
+    Runs share a row if they have the same name or, unnamed, if their paths differ only in a seed.
+    """
+    given = [_split(run) for run in runs]
+    seedless = {path: _without_seed(path) for name, path in given if not name}
+    names = _shorten(set(seedless.values()))
+    groups: dict[str, dict[Path, Path]] = {}
+    for name, path in given:
+        file = path / "metrics.json" if path.is_dir() else path
+        group = groups.setdefault(name or names[seedless[path]], {})
+        group[file.resolve()] = file  # a run given twice counts once
+    return {name: list(group.values()) for name, group in groups.items()}
+
+
+def _split(run: str) -> tuple[str, Path]:
+    name, _, location = run.partition("=")
+    return (name, Path(location)) if location and not Path(run).exists() else ("", Path(run))
+
+
+def _without_seed(path: Path) -> Parts:
+    return tuple(filter(None, (_SEED.sub("", part) for part in path.parts)))
+
+
+def _shorten(paths: Collection[Parts]) -> dict[Parts, str]:
+    """Each path without the folders that all of several start or end with."""
+    short = list(paths)
+    for end, rest in ((0, slice(1, None)), (-1, slice(-1))):
+        while len(short) > 1 and min(map(len, short)) > 1 and len({p[end] for p in short}) == 1:
+            short = [path[rest] for path in short]
+    return {path: Path(*parts).as_posix() for path, parts in zip(paths, short, strict=True)}
+
+
+def _read_metrics(path: Path) -> Metrics:
+    metrics = read_json(path)
+    if not isinstance(metrics, dict):
+        raise InputError(f"{path}: must be a JSON object that maps metrics to numbers.")
+    for key, value in metrics.items():
+        if type(value) not in (int, float) or not math.isfinite(value):
+            raise InputError(f"{path}: {key} is not a finite number.")
+    return metrics
+
+
+def _cell(group: Sequence[Metrics], key: str) -> str:
+    # A mean over only some of a row's runs would pass for one over all.
+    if any(key not in metrics for metrics in group):
+        return "–"
+    values = [100 * metrics[key] for metrics in group]
+    return f"{mean(values):.2f}" + (f" ± {stdev(values):.2f}" if len(values) > 1 else "")
+
+
+def _markdown(rows: Sequence[Sequence[str]]) -> str:
+    # An underscore within a word is not markup.
+    markup = re.compile(r"[\\`*<>\[\]|&~$]|(?<![^\W_])_|_(?![^\W_])")
+    header, *body = ([markup.sub(r"\\\g<0>", cell) for cell in row] for row in rows)
+    rule = ["---", *["---:"] * (len(header) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *body))
+
+
+def _latex(rows: Sequence[Sequence[str]]) -> str:
+    header, *body = (
+        " & ".join(cell.translate(_LATEX_ESCAPES) for cell in row) + r" \\" for row in rows
+    )
+    begin = rf"\begin{{tabular}}{{l{'r' * (len(rows[0]) - 1)}}}"
+    return "\n".join(
+        [begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"]
+    )
