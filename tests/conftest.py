@@ -1,14 +1,23 @@
 import os
+import runpy
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from mmdet3d.registry import MODELS
+from mmengine.registry import init_default_scope
+
+from vote2cap_detr.apis.conversion import convert_checkpoint
+from vote2cap_detr.datasets.converters import convert_scanrefer
+from vote2cap_detr.datasets.rooms import generate_rooms
+from vote2cap_detr.io.configs import read_config
+from vote2cap_detr.text.vocabulary import Vocabulary
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
-
-import vote2cap_detr  # noqa: F401  (mends the toolbox before any test imports it)
 
 settings.register_profile(
     "quick",
@@ -27,3 +36,52 @@ def shared():
     if not os.environ.get("VOTE2CAP_TEST_DATA"):
         pytest.skip("VOTE2CAP_TEST_DATA does not name the folder of real test data")
     return Path(os.environ["VOTE2CAP_TEST_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def authors_checkpoint(shared, tmp_path_factory):
+    """The parity weights of version `v1` or `v2`, in the authors' format."""
+
+    @cache
+    def make(version):
+        path = tmp_path_factory.mktemp("authors") / f"{version}.pth"
+        with patch("sys.argv", ["make_checkpoint.py", version, str(path)]):
+            runpy.run_path(str(shared / "parity/make_checkpoint.py"), run_name="__main__")
+        return path
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def converted_checkpoint(shared, authors_checkpoint):
+    @cache
+    def convert(version):
+        path = authors_checkpoint(version).with_name("converted.pth")
+        vocabulary = shared / "data/meta/ScanRefer_vocabulary.json"
+        convert_checkpoint(authors_checkpoint(version), path, vocabulary)
+        return path
+
+    return convert
+
+
+@pytest.fixture(scope="session")
+def rooms(tmp_path_factory):
+    """A prepared folder of a few generated rooms."""
+    raw, prepared = tmp_path_factory.mktemp("raw_rooms"), tmp_path_factory.mktemp("rooms")
+    generate_rooms(raw, train=6, val=3, test=3, points=3000, workers=1)
+    convert_scanrefer(raw, raw, prepared, workers=1)
+    return prepared
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(tmp_path_factory):
+    """An untrained small captioner."""
+    init_default_scope("mmdet3d")
+    torch.manual_seed(0)
+    model = MODELS.build(read_config("vote2cap_quickstart").model)
+    model.caption_head.set_vocabulary(Vocabulary.from_descriptions([["a", "red", "chair", "."]]))
+    path = tmp_path_factory.mktemp("tiny") / "tiny.pth"
+    torch.save(
+        {"meta": {"dataset_meta": model.dataset_meta}, "state_dict": model.state_dict()}, path
+    )
+    return path

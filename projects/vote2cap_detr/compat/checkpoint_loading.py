@@ -6,6 +6,7 @@ The loader admits a short list of harmless types, and never runs code from the f
 import pickle
 from argparse import Namespace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -53,4 +54,18 @@ def load_from_local(filename: str | Path, map_location: Any = "cpu") -> dict[str
         ) from error
     if not isinstance(checkpoint, dict):
         raise InputError(f"{path}: holds a {type(checkpoint).__name__}, not a checkpoint.")
+    if isinstance(checkpoint.get("meta"), dict):
+        checkpoint["meta"].pop("config", None)  # resuming would execute this text
     return checkpoint
+
+
+@CheckpointLoader.register_scheme(prefixes=("http://", "https://"), force=True)
+def load_from_http(filename: str, map_location: Any = "cpu") -> dict[str, Any]:
+    """mmengine's own loader unpickles a download without restriction."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "download.pth")
+        try:
+            torch.hub.download_url_to_file(filename, str(path))
+            return load_from_local(path, map_location)
+        except (InputError, OSError) as error:
+            raise InputError(f"{filename}: {str(error).removeprefix(f'{path}: ')}") from error

@@ -1,1 +1,19 @@
 """Training stages, loops and hooks."""
+
+from .checkpoints import StageCheckpointHook
+from .distributed import Replica
+from .guards import NonFiniteStepHook, SaveOnSignalHook
+from .loop import ObjectiveTrainLoop
+from .optimizer import FusedOptimWrapper, MergedGroupsConstructor
+from .staged_runner import StagedRunner
+
+__all__ = [
+    "FusedOptimWrapper",
+    "MergedGroupsConstructor",
+    "NonFiniteStepHook",
+    "ObjectiveTrainLoop",
+    "Replica",
+    "SaveOnSignalHook",
+    "StageCheckpointHook",
+    "StagedRunner",
+]

@@ -1,0 +1,46 @@
+"""Score a checkpoint's boxes and captions on prepared data."""
+
+from argparse import ArgumentParser, Namespace
+
+from ._config import add_config_arguments, load_config
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_config_arguments(parser)
+    parser.add_argument("checkpoint")
+    parser.add_argument(
+        "--stage", metavar="NAME", help="use this stage's model and data; pretrain for a detector"
+    )
+    parser.add_argument("--show-dir", metavar="DIR", help="save a picture and a page of each scan")
+    parser.add_argument("--show", action="store_true", help="open each scan's page")
+    parser.add_argument("--score-thr", type=float, default=0.0, help="draw only likelier objects")
+    parser.add_argument("--per-layer", action="store_true", help="add each decoder layer's mAP")
+    parser.add_argument(
+        "--seeds",
+        type=int,
+        default=1,
+        metavar="N",
+        help="report mean and spread over N samplings of the points",
+    )
+    parser.add_argument(
+        "--submission",
+        metavar="FILE.zip",
+        help="caption the test split for the Scan2Cap benchmark, and score nothing",
+    )
+
+
+def run(args: Namespace) -> None:
+    from vote2cap_detr.apis.testing import evaluate
+    from vote2cap_detr.engine.runners import stage_config
+
+    config = stage_config(load_config(args), args.stage)
+    if args.per_layer:
+        config.model.test_cfg.per_layer = True
+    if args.show or args.show_dir:
+        config.default_hooks.visualization.update(
+            draw=True, show=args.show, test_out_dir=args.show_dir, score_thr=args.score_thr
+        )
+    if args.submission:
+        config.test_dataloader.dataset.split = "test"
+        config.test_evaluator = [dict(type="SubmissionWriter", out_file=args.submission)]
+    evaluate(config, args.checkpoint, max(args.seeds, 1))

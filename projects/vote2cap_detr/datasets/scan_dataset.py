@@ -1,0 +1,131 @@
+"""Prepared scans with their boxes and descriptions."""
+
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from mmdet3d.registry import DATASETS
+from mmengine.dataset import BaseDataset
+
+from ..errors import InputError
+from ..io.files import read_json
+from ..io.vocabulary import read_vocabulary
+from ..text.vocabulary import Tokens, Vocabulary
+from .prepared import FORMAT_VERSION, Index, PreparedFolder
+from .sampler import Draw
+from .transforms import numpy_seed
+
+_HOW_TO_PREPARE = """\
+Get ScanNet (https://github.com/ScanNet/ScanNet) and ScanRefer
+(https://github.com/daveredrum/ScanRefer), then prepare them:
+
+    python tools/create_data.py scanrefer --scannet DIR --annotations DIR --out-dir {root}
+
+Or name a prepared folder with --data-root. docs/data.md has the details, also for Nr3D and your
+own scans. `bash tools/quickstart.sh` needs no download."""
+
+
+@DATASETS.register_module()
+class ScanDataset(BaseDataset):
+    """One split of a folder that `tools/create_data.py` prepared.
+
+    Args:
+        data_root: The folder.
+        split: `train`, `val` or `test`.
+        source: Whose index to read; `scannet` lists all scans, without descriptions.
+        multiview: Whether each point also carries its multi-view features.
+        box_type_3d: Read by mmdet3d's inference functions. Boxes are always of this type.
+    """
+
+    SOURCE: ClassVar[str] = "scannet"
+
+    def __init__(
+        self,
+        data_root: str,
+        split: str,
+        source: str | None = None,
+        multiview: bool = False,
+        box_type_3d: str = "Depth",
+        **kwargs: Any,
+    ) -> None:
+        self.folder = PreparedFolder(Path(data_root))
+        self.source = source or self.SOURCE
+        self.multiview = multiview
+        ann_file = self.folder.index(self.source, split).name
+        super().__init__(ann_file, data_root=str(data_root), data_prefix={}, **kwargs)
+
+    def load_data_list(self) -> list[dict[str, Any]]:
+        index = self._read_index()
+        self._metainfo["classes"] = list(index["metainfo"]["classes"])
+        for scan in index["data_list"]:
+            self._check_files(scan["scan_id"], scan["num_points"])
+        return [{**scan, **self._paths(scan["scan_id"])} for scan in index["data_list"]]
+
+    def __getitem__(self, index: int | Draw) -> Any:
+        if isinstance(index, Draw):
+            with numpy_seed(index.seed):
+                return super().__getitem__(index.scan)
+        return super().__getitem__(index)
+
+    def descriptions(self) -> list[list[Tokens]]:
+        """The descriptions of each described object."""
+        objects = (
+            item for scan in range(len(self)) for item in self.get_data_info(scan)["objects"]
+        )
+        return [item["descriptions"] for item in objects if item["descriptions"]]
+
+    def vocabulary(self) -> Vocabulary:
+        return read_vocabulary(self.folder.vocabulary(self.source))
+
+    def _read_index(self) -> Index:
+        path = Path(self.ann_file)
+        if not path.is_file():
+            raise InputError(f"{path} is missing.\n{_HOW_TO_PREPARE.format(root=self.folder.root)}")
+        index = read_json(path)
+        version = (
+            index.get("metainfo", {}).get("format_version") if isinstance(index, dict) else None
+        )
+        if version != FORMAT_VERSION:
+            raise InputError(f"{path}: has format version {version}, not {FORMAT_VERSION}.")
+        if not index["data_list"]:
+            raise InputError(f"{path}: the split has no scans.")
+        return index
+
+    def _paths(self, scan_id: str) -> dict[str, Any]:
+        return {
+            "lidar_points": {"lidar_path": str(self.folder.points(scan_id))},
+            "instances_path": str(self.folder.instances(scan_id)),
+            "multiview_path": str(self.folder.multiview(scan_id)) if self.multiview else None,
+        }
+
+    def _check_files(self, scan_id: str, num_points: int) -> None:
+        """Report now what would otherwise fail hours later, inside a worker."""
+        if Path(scan_id).name != scan_id:
+            raise InputError(f"{self.ann_file}: the scan id {scan_id!r} is not a plain name.")
+        columns = {self.folder.points(scan_id): 9, self.folder.instances(scan_id): 1}
+        if self.multiview:
+            columns[self.folder.multiview(scan_id)] = 128
+        for path, width in columns.items():
+            if (
+                not path.is_file()
+                or path.stat().st_size != num_points * width * np.float32().nbytes
+            ):
+                flag = " with --multiview FILE" if width == 128 else ""
+                raise InputError(
+                    f"{path} is missing, or does not hold the {num_points} points that "
+                    f"{self.ann_file} lists. Run tools/create_data.py again{flag}."
+                )
+
+
+@DATASETS.register_module()
+class ScanReferDataset(ScanDataset):
+    """The ScanNet scans that ScanRefer describes."""
+
+    SOURCE = "scanrefer"
+
+
+@DATASETS.register_module()
+class Nr3DDataset(ScanDataset):
+    """The ScanNet scans that Nr3D describes."""
+
+    SOURCE = "nr3d"

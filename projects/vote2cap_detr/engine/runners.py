@@ -1,0 +1,65 @@
+"""Building a stock mmengine runner for one stage, fitted to the machine."""
+
+import io
+import os
+import sys
+from contextlib import redirect_stdout
+from itertools import count
+
+import torch
+from mmdet3d.registry import DATASETS
+from mmengine.config import Config
+from mmengine.registry import init_default_scope
+from mmengine.runner import Runner
+
+from ..errors import InputError
+from .distributed import join_ranks
+
+LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
+
+_serial_numbers = count()
+
+
+def stage_config(config: Config, stage: str | None) -> Config:
+    """The config with one stage's overrides applied, or with none."""
+    settings = config.to_dict()
+    stages = settings.pop("stages", {})
+    if stage is not None and stage not in stages:
+        raise InputError(f"{config.filename}: has no stage {stage!r}, only {', '.join(stages)}.")
+    result = Config(settings, filename=config.filename)
+    result.merge_from_dict({**stages.get(stage, {}), "stage": stage})
+    return result
+
+
+def check_data(config: Config, loader: str) -> None:
+    """Refuse, before any long work, data that is missing or does not fit the model."""
+    init_default_scope(config.default_scope)
+    dataset = DATASETS.build(config[loader].dataset)
+    found, wanted = dataset.metainfo["classes"], list(config.model.classes)
+    if found != wanted:
+        raise InputError(
+            f"{dataset.ann_file}: has the classes {found}, but model.classes is {wanted}."
+        )
+    if "multiview" in config.model.data_preprocessor.features and not dataset.multiview:
+        raise InputError(f"the model needs multi-view features: set {loader}.dataset.multiview.")
+
+
+def build_runner(config: Config) -> Runner:
+    join_ranks(config)
+    # Loggers, message hubs and visualizers are singletons by name, which stages must not share.
+    config.experiment_name = f"{config.get('stage') or 'test'}{next(_serial_numbers)}"
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    # Without a GPU the model itself needs the cores.
+    spare_cores = cores - 1 if torch.cuda.is_available() else cores // 4
+    for loader in filter(None, map(config.get, LOADERS)):
+        loader.num_workers = min(loader.get("num_workers", 0), spare_cores)
+        loader.persistent_workers = (
+            loader.get("persistent_workers", False) and loader.num_workers > 0
+        )
+        loader.pin_memory = torch.cuda.is_available()
+
+    # The environment, the config and the hooks fill screens: they go to the log file alone.
+    with redirect_stdout(io.StringIO()):
+        runner = Runner.from_cfg(config)
+    runner.logger.handlers[0].setStream(sys.stdout)
+    return runner

@@ -1,0 +1,198 @@
+"""Vote2Cap-DETR: points to tokens, tokens to queries, queries to boxes and captions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+import torch
+from mmdet3d.models import Base3DDetector
+from mmdet3d.registry import MODELS, TASK_UTILS
+from mmdet3d.structures import Det3DDataSample
+from mmengine.structures import InstanceData
+from torch import Tensor, nn
+from torch.nn.functional import pad
+
+from ..datasets.batch import Annotations
+from ..ops.box_filters import holds_points
+from ..ops.graphs import GraphCache, padded_size
+from . import stored_settings as stored
+from .dcc_head import DCCHead, Prompt
+from .objectives import DetectionObjective
+from .selection import select_proposals
+from .structures import Cloud, Clues, Detections, Tokens
+
+Config = Mapping[str, Any]
+
+_CAPTIONER = "caption_head."
+_OBJECT_STEP, _MAX_OBJECTS_AT_ONCE = 64, 512
+
+
+@MODELS.register_module()
+class Vote2CapDETR(Base3DDetector):
+    """Finds the objects in a scan and, given a `caption_head`, describes each.
+
+    Args:
+        classes: The names of the labels.
+        test_cfg: `min_points` that a box must hold; `nms_iou`; `greedy`, to decode without beams;
+            `per_layer`, to also return each earlier layer's proposals.
+        train_cfg: The config of a training objective, such as `dict(type="MLEObjective")`.
+        cuda_graphs: Replay repeated GPU work as CUDA graphs.
+    """
+
+    def __init__(
+        self,
+        classes: Sequence[str],
+        data_preprocessor: Config,
+        encoder: Config,
+        bbox_head: Config,
+        test_cfg: Config,
+        caption_head: Config | None = None,
+        train_cfg: Config | None = None,
+        cuda_graphs: bool = True,
+    ) -> None:
+        super().__init__(data_preprocessor=dict(data_preprocessor))
+        self.settings = dict(
+            type=type(self).__name__,
+            classes=classes,
+            data_preprocessor=data_preprocessor,
+            encoder=encoder,
+            bbox_head=bbox_head,
+            caption_head=caption_head,
+            test_cfg=test_cfg,
+        )
+        self.dataset_meta = {"classes": list(classes)}
+        self.test_cfg = test_cfg
+        self.graphs = GraphCache(cuda_graphs)
+
+        self.encoder = _build(encoder, in_channels=self.data_preprocessor.num_features)
+        width = self.encoder.width
+        self.bbox_head = _build(bbox_head, width=width, num_classes=len(classes))
+        self.caption_head: DCCHead | None = caption_head and _build(caption_head, width=width)
+
+        self.objective: DetectionObjective | None = None
+        if train_cfg:
+            self.objective = TASK_UTILS.build({**train_cfg, "model": self})
+        for part in self._frozen_parts():
+            part.requires_grad_(False)
+
+    def extract_feat(self, batch_inputs: dict[str, Tensor]) -> Tokens:
+        return self.encoder(self.encoder.survey(batch_inputs["points"]))
+
+    def detect(self, cloud: Cloud, all_layers: bool = True) -> tuple[Detections, Clues]:
+        adapters = self.caption_head.adapters if self.caption_head else None
+        return self.bbox_head(self.encoder(cloud), cloud.bounds, adapters, all_layers)
+
+    def _forward(
+        self, batch_inputs: dict[str, Tensor], batch_data_samples: Any = None
+    ) -> Detections:
+        return self.detect(self.encoder.survey(batch_inputs["points"]))[0]
+
+    def loss(
+        self,
+        batch_inputs: dict[str, Tensor],
+        batch_data_samples: Sequence[Det3DDataSample] | Annotations,
+    ) -> dict[str, Tensor]:
+        objective = self.objective or DetectionObjective(self)
+        annotations = batch_data_samples
+        if not isinstance(annotations, Annotations):
+            annotations = Annotations.from_samples(annotations)
+        step = objective.prepare(batch_inputs["points"], annotations)
+        return objective.losses(objective.explore(step))
+
+    @torch.no_grad()
+    def predict(
+        self, batch_inputs: dict[str, Tensor], batch_data_samples: list[Det3DDataSample]
+    ) -> list[Det3DDataSample]:
+        """Give each sample its objects as `pred_instances_3d`, best first and on the CPU.
+
+        `pred_proposals_3d` also holds the less likely survivors of NMS, which count for mAP.
+        """
+        per_layer = self.test_cfg.get("per_layer", False)
+        *found, clues = self.graphs.run(
+            self._find_boxes, batch_inputs["points"], per_layer, self.test_cfg["min_points"]
+        )
+        by_scan = zip(*(part.cpu().unbind(1) for part in found), strict=True)
+        for sample, layers in zip(batch_data_samples, by_scan, strict=True):
+            *earlier, proposals = (
+                select_proposals(*layer, self.test_cfg["nms_iou"])
+                for layer in zip(*layers, strict=True)
+            )
+            for index, layer_proposals in enumerate(earlier):
+                sample.set_field(layer_proposals, f"pred_proposals_3d_layer{index}")
+            sample.pred_proposals_3d = proposals
+            sample.pred_instances_3d = proposals[proposals.pop("is_object")]
+        if self.caption_head:
+            objects = [sample.pred_instances_3d for sample in batch_data_samples]
+            self._caption(self.caption_head, objects, clues)
+        return batch_data_samples
+
+    def _find_boxes(
+        self, points: Tensor, per_layer: bool, min_points: int
+    ) -> tuple[Tensor, Tensor, Tensor, Clues]:
+        (logits, boxes, _), clues = self.detect(self.encoder.survey(points), per_layer)
+        filled = torch.stack([holds_points(layer, points[..., :3], min_points) for layer in boxes])
+        return logits, boxes, filled, clues
+
+    def _caption(self, head: DCCHead, objects: list[InstanceData], clues: Clues) -> None:
+        device, greedy = clues.features.device, self.test_cfg.get("greedy", False)
+        queries = torch.cat([found.queries for found in objects])
+        scans = torch.repeat_interleave(torch.tensor([len(found) for found in objects]))
+        sentences = []
+        for start in range(0, len(queries), _MAX_OBJECTS_AT_ONCE):
+            chunk = torch.stack([scans, queries])[:, start : start + _MAX_OBJECTS_AT_ONCE]
+            count = chunk.shape[1]
+            chunk = pad(chunk, (0, padded_size(count, _OBJECT_STEP, device) - count), "replicate")
+            words = self.graphs.run(self._search, head, head(clues, *chunk.to(device)), greedy)
+            sentences += words[:count].tolist()
+        captions = (" ".join(head.vocabulary.decode(words)) for words in sentences)
+        for found in objects:
+            found.captions = [next(captions) for _ in range(len(found))]
+
+    def _search(self, head: DCCHead, prompt: Prompt, greedy: bool) -> Tensor:
+        return head.greedy_search(prompt) if greedy else head.beam_search(prompt).words[:, 0]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for part in self._frozen_parts():
+            part.eval()
+        return self
+
+    def _frozen_parts(self) -> list[nn.Module]:
+        return self.objective.frozen_parts() if self.objective else []
+
+    def _apply(self, *args: Any, **kwargs: Any) -> Self:
+        self.graphs.clear()  # the weights may move
+        return super()._apply(*args, **kwargs)
+
+    def get_extra_state(self) -> Tensor:
+        return stored.to_tensor({"format_version": stored.FORMAT_VERSION, "model": self.settings})
+
+    def set_extra_state(self, state: Tensor) -> None:
+        """The config decides the settings; `_load_from_state_dict` has checked that they agree."""
+
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *args: Any) -> None:
+        self.graphs.clear()  # another vocabulary moves the word embeddings
+        saved = {k.removeprefix(prefix): v for k, v in state_dict.items() if k.startswith(prefix)}
+        settings = stored.read_settings(saved)
+        stored.check_settings(settings, self.settings)
+        own = self.state_dict()
+        if self.caption_head and settings["caption_head"]:
+            self.caption_head.set_extra_state(saved[_CAPTIONER + stored.SETTINGS_KEY])
+            own = self.state_dict()
+        elif self.caption_head and not (self.objective and self.objective.starts_from_detector):
+            raise stored.WrongCheckpointError(
+                "holds a detector without a captioner. Test it with --stage pretrain, or train "
+                "its captioner with --stage mle."
+            )
+        else:
+            saved, own = (
+                {name: value for name, value in weights.items() if not name.startswith(_CAPTIONER)}
+                for weights in (saved, own)
+            )
+            # What a detector's checkpoint lacks stays as it is, without mmengine's warning.
+            state_dict.update({prefix + k: v for k, v in self.state_dict().items() if k not in own})
+        stored.check_weights(saved, own)
+        super()._load_from_state_dict(state_dict, prefix, *args)
+
+
+def _build(config: Config, **derived: int) -> Any:
+    return MODELS.build(dict(config), default_args=derived)

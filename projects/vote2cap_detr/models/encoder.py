@@ -1,0 +1,88 @@
+"""The 3DETR-m encoder: points to tokens that know their surroundings."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseModule
+from torch import Tensor, nn
+
+from ..ops.attention import radius_attention
+from ..ops.fusion import fusable
+from ..ops.points import take_rows
+from ..ops.sampling import farthest_point_sample
+from .layers import Attention, feed_forward
+from .set_abstraction import SetAbstraction
+from .structures import Bounds, Cloud, Tokens
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, width: int, heads: int, hidden_width: int, dropout: float) -> None:
+        super().__init__()
+        self.attention_norm = nn.LayerNorm(width)
+        self.attention = Attention(width, heads, dropout)
+        self.feed_forward_norm = nn.LayerNorm(width)
+        self.feed_forward = feed_forward(width, hidden_width, dropout)
+
+    @fusable
+    def forward(self, x: Tensor, xyz: Tensor, radius: float) -> Tensor:
+        y = self.attention_norm(x)
+        x = x + self.attention(
+            y, self.attention.project(y, y), xyz, radius, attend=radius_attention
+        )
+        return x + self.feed_forward(self.feed_forward_norm(x))
+
+
+@MODELS.register_module()
+class MaskedEncoder3DETR(BaseModule):
+    """Tokenises a cloud, then runs transformer layers in which a token sees only those nearby.
+
+    Args:
+        in_channels: A point's features, not counting xyz.
+        num_tokens: How many tokens the first layer sees, and how many the others.
+        tokenizer: The `SetAbstraction` from points to tokens.
+        downsampler: The `SetAbstraction` after the first layer.
+        radii: How far a token sees in each layer.
+    """
+
+    def __init__(
+        self,
+        in_channels: int,
+        num_tokens: tuple[int, int],
+        tokenizer: Mapping[str, Any],
+        downsampler: Mapping[str, Any],
+        radii: Sequence[float],
+        heads: int,
+        hidden_width: int,
+        dropout: float,
+    ) -> None:
+        super().__init__()
+        self.num_fine_tokens, self.num_tokens = num_tokens
+        self.radii = tuple(radii)
+        self.tokenizer = SetAbstraction(in_channels, **tokenizer)
+        self.width = self.tokenizer.out_channels
+        self.downsampler = SetAbstraction(self.width, **downsampler)
+        self.layers = nn.ModuleList(
+            EncoderLayer(self.width, heads, hidden_width, dropout) for _ in radii
+        )
+
+    def survey(self, points: Tensor) -> Cloud:
+        """Sample tokens from points [B, N, 3 + features], and find their neighbours."""
+        xyz = points[..., :3].contiguous()
+        samples = farthest_point_sample(xyz, self.num_fine_tokens)
+        fine = take_rows(xyz, samples)
+        # Farthest point sampling of such samples would return a prefix of them.
+        token_balls = self.downsampler.find_balls(fine, fine[:, : self.num_tokens])
+        point_balls = self.tokenizer.find_balls(xyz, fine)
+        return Cloud(points, Bounds.around(xyz), samples, point_balls, token_balls)
+
+    def forward(self, cloud: Cloud) -> Tokens:
+        xyz, features = cloud.points[..., :3], cloud.points[..., 3:]
+        fine = take_rows(xyz, cloud.samples)
+        x = self.tokenizer(xyz, features, fine, cloud.point_balls)
+        x = self.layers[0](x, fine, self.radii[0])
+        coarse = fine[:, : self.num_tokens].contiguous()
+        x = self.downsampler(fine, x, coarse, cloud.token_balls)
+        for layer, radius in zip(self.layers[1:], self.radii[1:], strict=True):
+            x = layer(x, coarse, radius)
+        return Tokens(coarse, x)

@@ -1,0 +1,97 @@
+"""Small channels-last building blocks."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import scaled_dot_product_attention
+
+from .structures import Bounds
+
+
+class BatchNorm(nn.BatchNorm1d):
+    """Normalises [..., C] over all leading axes."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input.flatten(0, -2)).view_as(input)
+
+
+def normalised_layers(width: int, bias: bool = False, dropout: float = 0.0) -> list[nn.Module]:
+    """Two rounds of linear, batch norm, ReLU and dropout."""
+    return [
+        layer
+        for _ in range(2)
+        for layer in (
+            nn.Linear(width, width, bias),
+            BatchNorm(width),
+            nn.ReLU(inplace=True),
+            nn.Dropout(dropout),
+        )
+    ]
+
+
+def projection(width: int, out_width: int | None = None, dropout: float = 0.0) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(width, width),
+        nn.LayerNorm(width),
+        nn.ReLU(),
+        nn.Dropout(dropout),
+        nn.Linear(width, out_width or width),
+    )
+
+
+def feed_forward(width: int, hidden_width: int, dropout: float) -> nn.Sequential:
+    first, second = nn.Linear(width, hidden_width), nn.Linear(hidden_width, width)
+    nn.init.xavier_uniform_(first.weight)
+    nn.init.xavier_uniform_(second.weight)
+    return nn.Sequential(first, nn.ReLU(), nn.Dropout(dropout), second, nn.Dropout(dropout))
+
+
+class Attention(nn.Module):
+    """Multi-head attention whose keys and values are projected apart, so they can be kept."""
+
+    def __init__(self, width: int, heads: int, dropout: float) -> None:
+        super().__init__()
+        self.heads = heads
+        self.query, self.key, self.value, self.out = (nn.Linear(width, width) for _ in range(4))
+        self.dropout = nn.Dropout(dropout)
+        for linear in (self.query, self.key, self.value, self.out):
+            # The first three are initialised as one matrix of thrice the height.
+            nn.init.xavier_uniform_(linear.weight, gain=1 if linear is self.out else 0.5**0.5)
+            nn.init.zeros_(linear.bias)
+
+    def project(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        """[B, S, C] to [B, heads, S, C / heads]."""
+        return self._split(self.key(keys)), self._split(self.value(values))
+
+    def forward(
+        self,
+        queries: Tensor,
+        projected: tuple[Tensor, Tensor],
+        *limits: object,
+        attend: Callable[..., Tensor] = scaled_dot_product_attention,
+    ) -> Tensor:
+        """Attend from queries [B, S, C]. `limits`, such as a mask, go on to `attend`."""
+        dropout = self.dropout.p if self.training else 0.0
+        heads = attend(self._split(self.query(queries)), *projected, *limits, dropout_p=dropout)
+        return self.dropout(self.out(heads.transpose(1, 2).flatten(2)))
+
+    def _split(self, tokens: Tensor) -> Tensor:
+        return tokens.unflatten(2, (self.heads, -1)).transpose(1, 2)
+
+
+class FourierEmbedding(nn.Module):
+    """Sines and cosines of fixed random projections of a position within its scan."""
+
+    frequencies: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("frequencies", torch.randn(3, width // 2))
+
+    def forward(self, xyz: Tensor, bounds: Bounds) -> Tensor:
+        turns = 2 * math.pi * (xyz.detach() - bounds.low) / bounds.extent
+        with torch.autocast(xyz.device.type, enabled=False):
+            angles = turns @ self.frequencies
+        return torch.cat([angles.sin(), angles.cos()], dim=-1)

@@ -1,0 +1,56 @@
+"""From a loaded batch to the network's input."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseDataPreprocessor
+from torch import Tensor
+
+from ..errors import InputError
+
+# Where each feature lies in a loaded point, in the order in which the network takes them.
+_COLUMNS = {"color": (4, 7), "normal": (7, 10), "multiview": (10, 138), "height": (3, 4)}
+_MEAN_COLOR = (109.8, 97.2, 83.8)
+
+
+@MODELS.register_module()
+class ScanPreprocessor(BaseDataPreprocessor):
+    """Stacks the scans on the model's device as [B, N, 3 + features], xyz first.
+
+    Args:
+        features: Any of `color`, `normal`, `multiview` and `height`.
+        num_points: How many points of a scan the model is trained to see.
+    """
+
+    mean_color: Tensor
+
+    def __init__(self, features: Sequence[str], num_points: int) -> None:
+        super().__init__(non_blocking=True)
+        if unknown := set(features) - set(_COLUMNS):
+            raise InputError(f"unknown point features {sorted(unknown)}; use {list(_COLUMNS)}.")
+        self.features = tuple(name for name in _COLUMNS if name in features)
+        self.num_points = num_points
+        self.register_buffer("mean_color", torch.tensor(_MEAN_COLOR), persistent=False)
+
+    @property
+    def num_features(self) -> int:
+        return sum(stop - start for start, stop in map(_COLUMNS.__getitem__, self.features))
+
+    def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
+        points = self.cast_data(data["inputs"]["points"])
+        points = points if isinstance(points, Tensor) else torch.stack(points)
+        if training and points.shape[1] != self.num_points:
+            raise InputError(
+                f"the pipeline samples {points.shape[1]} points, but "
+                f"model.data_preprocessor.num_points is {self.num_points}."
+            )
+        columns = [points[..., :3]]
+        for name in self.features:
+            start, stop = _COLUMNS[name]
+            if points.shape[-1] < stop:
+                raise InputError(f"the model needs {name} features, which these points lack.")
+            feature = points[..., start:stop]
+            columns.append((feature - self.mean_color) / 256 if name == "color" else feature)
+        return {"inputs": {"points": torch.cat(columns, -1)}, "data_samples": data["data_samples"]}

@@ -1,0 +1,27 @@
+"""From a scan's queries to its objects."""
+
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from ..ops.box_filters import nms
+from ..ops.boxes import to_depth_boxes
+
+
+def select_proposals(logits: Tensor, boxes: Tensor, filled: Tensor, nms_iou: float) -> InstanceData:
+    """The queries that hold points and survive NMS, best first.
+
+    Takes one scan's logits [Q, K + 1], boxes [Q, 6] and `filled` [Q], on the CPU. A proposal
+    `is_object` unless its best class is "no object".
+    """
+    probabilities = logits.softmax(-1)
+    objectness, labels = 1 - probabilities[:, -1], logits[:, :-1].argmax(-1)
+    queries = filled.nonzero()[:, 0] if filled.any() else objectness.argmax()[None]
+    queries = queries[nms(boxes[queries], objectness[queries], labels[queries], nms_iou)]
+    return InstanceData(
+        bboxes_3d=to_depth_boxes(boxes[queries]),
+        scores_3d=objectness[queries],
+        labels_3d=labels[queries],
+        class_probs=probabilities[queries, :-1],
+        queries=queries,
+        is_object=logits[queries].argmax(-1) < logits.shape[1] - 1,
+    )

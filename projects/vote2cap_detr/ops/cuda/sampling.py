@@ -1,0 +1,83 @@
+"""Farthest point sampling: one program per scan. `ops.sampling` explains the keys."""
+
+import torch
+import triton
+import triton.language as tl
+from torch import Tensor
+
+from .. import sampling
+
+_LOW_HALF = tl.constexpr(sampling.LOW_HALF)
+_UNREACHED = tl.constexpr(sampling.UNREACHED)
+
+
+def farthest_point_sample(xyz: Tensor, count: int, bucket: int = 512, warps: int = 4) -> Tensor:
+    buckets, low, high, keys = sampling.prepare(xyz, bucket)
+    samples = xyz.new_empty(len(xyz), count, dtype=torch.long)
+    _sample[(len(xyz),)](
+        *(xyz, buckets, low, high, keys, samples, xyz.shape[1], keys.shape[1], count),
+        BUCKET=bucket,
+        MAX_BUCKETS=triton.next_power_of_2(keys.shape[1]),
+        num_warps=warps,
+        enable_fp_fusion=False,  # round as the CPU does, so that both pick the same points
+    )
+    return samples
+
+
+@triton.jit
+def _distance_key(dx: tl.tensor, dy: tl.tensor, dz: tl.tensor) -> tl.tensor:
+    return (dx * dx + dy * dy + dz * dz).to(tl.int32, bitcast=True).to(tl.int64) << 32
+
+
+@triton.jit
+def _load_axes(pointers: tl.tensor, stride: int) -> tuple[tl.tensor, tl.tensor, tl.tensor]:
+    return tl.load(pointers), tl.load(pointers + stride), tl.load(pointers + 2 * stride)
+
+
+@triton.jit(do_not_specialize=["num_points", "num_buckets", "count"])
+def _sample(
+    xyz: tl.tensor,
+    buckets: tl.tensor,
+    low: tl.tensor,
+    high: tl.tensor,
+    keys: tl.tensor,
+    samples: tl.tensor,
+    num_points: int,
+    num_buckets: int,
+    count: int,
+    BUCKET: tl.constexpr,
+    MAX_BUCKETS: tl.constexpr,
+) -> None:
+    scan = tl.program_id(0).to(tl.int64)
+    xyz += scan * num_points * 3
+    buckets += scan * 3 * num_buckets * BUCKET
+    keys += scan * num_buckets * BUCKET
+    numbers = tl.arange(0, MAX_BUCKETS)
+    corners = scan * 3 * num_buckets + tl.minimum(numbers, num_buckets - 1)
+    low_x, low_y, low_z = _load_axes(low + corners, num_buckets)
+    high_x, high_y, high_z = _load_axes(high + corners, num_buckets)
+
+    farthest = tl.where(numbers < num_buckets, _UNREACHED + _LOW_HALF, 0).to(tl.int64)
+    for step in range(count):
+        sample = _LOW_HALF - (tl.max(farthest) & _LOW_HALF)
+        sample = tl.minimum(sample, num_points - 1)  # stays in bounds if a point is NaN
+        tl.store(samples + scan * count + step, sample)
+        x, y, z = _load_axes(xyz + sample * 3, 1)
+        reach = _distance_key(
+            tl.minimum(tl.maximum(x, low_x), high_x) - x,
+            tl.minimum(tl.maximum(y, low_y), high_y) - y,
+            tl.minimum(tl.maximum(z, low_z), high_z) - z,
+        )
+        pending = tl.where(reach <= farthest, numbers, MAX_BUCKETS)
+        bucket = tl.min(pending)
+        while bucket < num_buckets:
+            slots = bucket * BUCKET + tl.arange(0, BUCKET)
+            point_x, point_y, point_z = _load_axes(buckets + slots, num_buckets * BUCKET)
+            key = tl.load(keys + slots)
+            pending = tl.where(numbers == bucket, MAX_BUCKETS, pending)
+            following = tl.min(pending)  # while the loads are under way
+            distance = _distance_key(point_x - x, point_y - y, point_z - z)
+            key = tl.minimum(key, distance | key & _LOW_HALF)
+            tl.store(keys + slots, key)
+            farthest = tl.where(numbers == bucket, tl.max(key), farthest)
+            bucket = following
