@@ -38,6 +38,14 @@ def test_every_format_gives_the_points_in_order(tmp_path, name):
     assert scan.up == {"glb": "y", "las": "z", "LAZ": "z"}.get(name[-3:])
 
 
+def test_a_ply_may_be_saved_on_windows_with_any_comment(tmp_path):
+    path = tmp_path / "text.ply"
+    WRITERS[path.name](path, POINTS)
+    text = path.read_text().replace("element", "comment Küche\nelement").replace("\n", " \r\n")
+    path.write_bytes(text.encode("utf-8-sig"))
+    assert_holds(read_scan(path), POINTS)
+
+
 def test_georeferenced_coordinates_keep_their_precision(tmp_path):
     far = POINTS[:, :6] + [5e6, 1e6, 300, 0, 0, 0]
     write_las(tmp_path / "far.laz", far)

@@ -1,6 +1,10 @@
-"""PLY files: points, meshes and Gaussian splats, as text or binary."""
+"""PLY files: points, meshes and Gaussian splats, as text or binary.
+
+plyfile's two steps are called apart, since `PlyData.read` allocates whatever a header claims.
+"""
 
 from collections.abc import Sequence
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
@@ -15,20 +19,29 @@ from .meshes import Mesh, triangulate
 
 _CORNER_NAMES = ("vertex_indices", "vertex_index")
 # Told that all faces are triangles, plyfile maps them and need not parse them one by one.
-_TRIANGLES = {"face": {**dict.fromkeys(_CORNER_NAMES, 3), "texcoord": 6}}
+_TRIANGLE_LISTS = {**dict.fromkeys(_CORNER_NAMES, 3), "texcoord": 6}
+_MAX_HEADER_LINES = 2000
 
 
 def read_ply(path: Path) -> list[Mesh]:
     with path.open("rb") as stream:
-        # plyfile has no public way to see the header before it allocates for the body.
-        header = PlyData._parse_header(stream)
+        header = _read_header(stream)
         if "vertex" not in header:
             raise InputError("it has no vertices.")
         check_point_count(header["vertex"].count)
         least = sum(element.count * _least_row_bytes(element, header.text) for element in header)
         check_claim(least, path.stat().st_size - stream.tell())
-        vertices, polygons = _read_text(stream, header) if header.text else _read_binary(path)
+        vertices, polygons = (_read_text if header.text else _read_binary)(stream, header)
     return [Mesh(scan_from_array(vertices), triangulate(polygons))]
+
+
+def _read_header(stream: BinaryIO) -> PlyData:
+    text = ""
+    for _ in range(_MAX_HEADER_LINES):
+        text += stream.readline(4096).decode("utf-8-sig", errors="replace").strip() + "\n"
+        if text.endswith("end_header\n"):
+            return PlyData._parse_header(StringIO(text))
+    raise InputError("it has no PLY header.")
 
 
 def _least_row_bytes(element: PlyElement, text: bool) -> int:
@@ -39,13 +52,16 @@ def _least_row_bytes(element: PlyElement, text: bool) -> int:
     return max(sum(sizes), 1)
 
 
-def _read_binary(path: Path) -> tuple[np.ndarray, Sequence]:
-    try:
-        ply = PlyData.read(path, known_list_len=_TRIANGLES)
-    except PlyElementParseError as error:
-        if error.message != "unexpected list length":
-            raise
-        ply = PlyData.read(path)
+def _read_binary(stream: BinaryIO, ply: PlyData) -> tuple[np.ndarray, Sequence]:
+    for element in ply:
+        start = stream.tell()
+        try:
+            element._read(stream, False, ply.byte_order, "r", _TRIANGLE_LISTS)
+        except PlyElementParseError as error:
+            if error.message != "unexpected list length":
+                raise
+            stream.seek(start)
+            element._read(stream, False, ply.byte_order, "r")
     corners = [ply["face"][name] for name in _CORNER_NAMES if "face" in ply and name in ply["face"]]
     return ply["vertex"].data, corners[0] if corners else []
 
