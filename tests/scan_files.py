@@ -88,3 +88,26 @@ WRITERS = {
     "mmdet3d.bin": lambda path, points: points[:, :6].astype(np.float32).tofile(path),
     "prepared.bin": lambda path, points: points.astype(np.float32).tofile(path),
 }
+
+
+def box_room(size=(5, 4, 2.6), count=12000, seed=0):
+    """Points [N, 9] of an open-topped room with two tables; its corner is at the origin."""
+    walls = trimesh.creation.box(bounds=[(0, 0, 0), size])
+    walls = trimesh.Trimesh(
+        walls.vertices, walls.faces[walls.triangles_center[:, 2] < size[2] - 0.1, ::-1]
+    )
+    tables = [trimesh.creation.box(bounds=[(x, 1, 0.4), (x + 1, 2.5, 0.8)]) for x in (0.5, 2.5)]
+    mesh = trimesh.util.concatenate([walls, *tables])
+    positions, faces = trimesh.sample.sample_surface(mesh, count, seed=seed)
+    colors = np.random.default_rng(seed).integers(256, size=(len(mesh.faces), 3))
+    return np.c_[positions, colors[faces], mesh.face_normals[faces]]
+
+
+def side_by_side(rooms, gap=0.2):
+    """The rooms, moved along x to stand in a row."""
+    moved, edge = [], 0
+    for room in rooms:
+        moved.append(room.astype(np.float64))
+        moved[-1][:, 0] += edge - room[:, 0].min()
+        edge = moved[-1][:, 0].max() + gap
+    return moved
