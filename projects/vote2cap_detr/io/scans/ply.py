@@ -38,7 +38,7 @@ def read_ply(path: Path) -> list[Mesh]:
 def _read_header(stream: BinaryIO) -> PlyData:
     text = ""
     for _ in range(_MAX_HEADER_LINES):
-        text += stream.readline(4096).decode("utf-8-sig", errors="replace").strip() + "\n"
+        text += stream.readline(4096).decode("ascii", errors="ignore").strip() + "\n"
         if text.endswith("end_header\n"):
             return PlyData._parse_header(StringIO(text))
     raise InputError("it has no PLY header.")
