@@ -48,7 +48,7 @@ def metric_key(name: str, iou_threshold: float) -> str:
 
 
 def log_table(
-    title: str, header: Sequence[str], rows: Iterable[tuple[str, Sequence[float]]]
+    title: str, header: Sequence[str], rows: Iterable[tuple[str, Iterable[float]]]
 ) -> None:
     """Log named rows of fractions × 100, as papers print them."""
     body = [[name, *(f"{100 * value:.2f}" for value in values)] for name, values in rows]
