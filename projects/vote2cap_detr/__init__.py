@@ -4,5 +4,14 @@ from . import compat
 
 # isort: split
 from . import datasets, engine, evaluation, models, visualization
+from .apis.inferencer import Vote2CapInferencer
 
-__all__ = ["compat", "datasets", "engine", "evaluation", "models", "visualization"]
+__all__ = [
+    "Vote2CapInferencer",
+    "compat",
+    "datasets",
+    "engine",
+    "evaluation",
+    "models",
+    "visualization",
+]

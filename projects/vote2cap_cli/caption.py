@@ -1,0 +1,52 @@
+"""Find and describe the objects in your own scans."""
+
+from argparse import ArgumentParser, Namespace
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("scans", nargs="+", metavar="SCAN", help="a point cloud, a mesh, or a folder of them")
+    add("--weights", help="a checkpoint or a released model (default: vote2cap-pp-scst)")
+    add("--vocabulary", metavar="FILE", help="for a checkpoint in the authors' format")
+    add("--out-dir", default="captions", metavar="DIR", help="default: %(default)s")
+    add("--up", help="the axis that points up: x, y or z, or as in --up=-y (default: found)")
+    add("--units", help="m, cm, mm, ft or in (default: m)")
+    add(
+        "--align",
+        choices=("auto", "none"),
+        default="auto",
+        help="auto levels the floor and turns the walls onto the axes (default: %(default)s)",
+    )
+    add(
+        "--fill-color",
+        nargs="*",
+        type=float,
+        metavar="0..255",
+        help="accept a scan without colour, and paint it gray or with this R G B",
+    )
+    add("--keep-order", action="store_true", help="do not shuffle the points")
+    add("--seed", type=int, default=0, help="for the choice and order of points")
+    add("--score-thr", type=float, default=0.0, help="draw only objects with this score or more")
+    add("--show", action="store_true", help="open each result in a browser")
+    add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+
+
+def run(args: Namespace) -> None:
+    from dataclasses import asdict
+
+    from vote2cap_detr.apis.caption import caption_scans
+    from vote2cap_detr.apis.captioning.options import ScanOptions
+    from vote2cap_detr.apis.inferencer import Vote2CapInferencer, list_scans
+    from vote2cap_detr.io.scans.colors import NEUTRAL_GRAY
+
+    fill_color = NEUTRAL_GRAY if args.fill_color == [] else args.fill_color
+    options = ScanOptions(args.up, args.units, args.align, fill_color, args.keep_order, args.seed)
+    scans = list_scans(args.scans)
+    caption_scans(
+        Vote2CapInferencer(args.weights, device=args.device, vocabulary=args.vocabulary),
+        scans,
+        out_dir=args.out_dir,
+        show=args.show,
+        pred_score_thr=args.score_thr,
+        **asdict(options),
+    )

@@ -1,0 +1,94 @@
+import json
+
+import numpy as np
+import pytest
+
+from tests.scan_files import box_room, side_by_side, write_ply
+from vote2cap_cli import main
+from vote2cap_detr import Vote2CapInferencer
+from vote2cap_detr.errors import InputError
+
+ROOM = box_room(count=4000)
+
+
+@pytest.fixture(scope="module")
+def inferencer(tiny_checkpoint):
+    return Vote2CapInferencer(weights=tiny_checkpoint, device="cpu")
+
+
+def test_paths_folders_arrays_and_dicts_agree(inferencer, tmp_path):
+    path = tmp_path / "room.npy"
+    np.save(path, ROOM)
+    (tmp_path / "notes.md").touch()
+    results = inferencer([ROOM, path, str(tmp_path), dict(points=str(path))])
+    first, *others = results["predictions"]
+    assert first["objects"]
+    assert [other["objects"] for other in others] == [first["objects"]] * 3
+    assert results["visualization"] == []
+
+    (sample,) = inferencer(ROOM, return_datasamples=True)["predictions"]
+    assert sample.pred_instances_3d.captions == first["captions"]
+    assert sample.pred_instances_3d.labels_3d.tolist() == first["labels_3d"]
+
+
+def test_mmdet3d_boxes_stand_on_their_bottom_centre(inferencer):
+    (found,) = inferencer(ROOM, align="none")["predictions"]
+    (sample,) = inferencer(ROOM, align="none", return_datasamples=True)["predictions"]
+    expected = sample.pred_instances_3d.bboxes_3d.tensor
+    np.testing.assert_allclose(found["bboxes_3d"], expected, atol=1e-5)
+
+
+def test_batches_of_tiles_change_nothing(inferencer):
+    flat = np.concatenate(side_by_side([box_room(seed=seed) for seed in range(3)]))
+    single, batched = (inferencer(flat, batch_size=size)["predictions"][0] for size in (1, 2))
+    assert single["tiles"] == 3
+    np.testing.assert_allclose(sorted(single["scores_3d"]), sorted(batched["scores_3d"]), atol=1e-4)
+
+
+@pytest.mark.parametrize("points", [ROOM[:150], ROOM[ROOM[:, 2] == 0]], ids=["few", "flat"])
+def test_odd_scans_work(inferencer, points):
+    (found,) = inferencer(points, up="z")["predictions"]
+    assert np.isfinite(found["bboxes_3d"]).all()
+
+
+@pytest.mark.parametrize("count", [0, 20])
+def test_too_few_points_are_refused(inferencer, count):
+    with pytest.raises(InputError, match=f"{count} usable points"):
+        inferencer(ROOM[:count])
+
+
+def test_scans_never_overwrite_each_other(inferencer, tmp_path):
+    paths = [tmp_path / folder / "room.ply" for folder in "ab"]
+    out = tmp_path / "out"
+    for path in paths:
+        path.parent.mkdir()
+        write_ply(path, ROOM)
+    out.mkdir()
+    (out / "room.png").write_text("a texture")
+    for scans in (paths, paths[::-1]):
+        inferencer(scans, out_dir=out, no_save_vis=True)
+    written = {file.name: json.loads(file.read_text())["scan"] for file in out.glob("*.json")}
+    assert written == {"room-2.json": str(paths[0]), "room-3.json": str(paths[1])}
+
+
+def test_the_command_goes_on_past_a_bad_file(tiny_checkpoint, tmp_path, capsys):
+    (tmp_path / "bad.ply").write_text("ply\n")
+    write_ply(tmp_path / "good.v2.ply", ROOM[:, :3])
+    out = tmp_path / "out"
+    options = ["--weights", str(tiny_checkpoint), "--out-dir", str(out), "--fill-color"]
+    with pytest.raises(SystemExit, match="1 of 2 scans"):
+        main(["caption", str(tmp_path), *options])
+    printed = capsys.readouterr()
+    assert "bad.ply: it has no PLY header" in printed.err
+    assert "z up, in m" in printed.out
+    assert {file.name for file in out.iterdir()} == {"good.v2.json", "good.v2.html", "good.v2.png"}
+    best = json.loads((out / "good.v2.json").read_text())["objects"][0]
+    assert best.keys() == {"label", "score", "caption", "center", "size", "corners"}
+    assert best["caption"] in printed.out
+
+
+def test_multiview_models_are_refused(inferencer, monkeypatch):
+    monkeypatch.setattr(inferencer.model.data_preprocessor, "features", ("multiview", "height"))
+    monkeypatch.setattr("vote2cap_detr.apis.inferencer.load_weights", lambda *_: inferencer.model)
+    with pytest.raises(InputError, match="needs multi-view"):
+        Vote2CapInferencer("multiview.pth")
