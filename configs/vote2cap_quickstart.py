@@ -38,13 +38,14 @@ warm_up = dict(type="LinearLR", start_factor=0.02, end=50, by_epoch=False)
 optim_wrapper = dict(compile=False)  # compiling would take longer than the training
 stages = dict(
     pretrain=dict(
-        train_cfg=dict(max_iters=2000, val_interval=500),
+        train_cfg=dict(max_iters=1000, val_interval=500),
         optim_wrapper=dict(optimizer=dict(lr=3e-3)),
         param_scheduler=[warm_up, _base_.cosine],
     ),
     mle=dict(
-        train_cfg=dict(max_iters=600, val_interval=200),
-        optim_wrapper=dict(optimizer=dict(lr=3e-3)),
+        train_cfg=dict(max_iters=1500, val_interval=500),
+        # The detector learns on at the full rate: it had no use for colour until now.
+        optim_wrapper=dict(optimizer=dict(lr=3e-3), paramwise_cfg=None),
         param_scheduler=[warm_up, _base_.cosine],
     ),
     scst=dict(

@@ -15,7 +15,12 @@ custom_hooks = [
     dict(type="SaveOnSignalHook"),
     dict(type="SyncBuffersHook"),
 ]
-log_processor = dict(window_size=50, by_epoch=False, mean_pattern=r"loss|time|grad_norm|reward")
+log_processor = dict(
+    type="BriefLogProcessor",
+    window_size=50,
+    by_epoch=False,
+    mean_pattern=r"loss|time|grad_norm|reward",
+)
 
 # Add dict(type="TensorboardVisBackend") for TensorBoard.
 visualizer = dict(type="CaptionVisualizer", vis_backends=[dict(type="LocalVisBackend")])

@@ -1,4 +1,4 @@
-"""The paper's recipe. Each stage overrides the top-level entries, which describe the final model."""
+"""The paper's recipe. Each stage overrides the top level, which describes the final model."""
 
 _base_ = "scanrefer.py"
 

@@ -1,6 +1,9 @@
 """Every kernel against its plain reference. Without a GPU, Triton runs under its interpreter."""
 
+import subprocess
+import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 import torch
@@ -130,3 +133,11 @@ def test_gpu_and_cpu_agree_at_full_size(points):
     assert torch.equal(found.cpu(), ball_query(xyz, centres, 0.2, 64))
     costs, counts = torch.randn(3, 384, 256, generator=generator), torch.tensor([0, 110, 300])
     assert torch.equal(assign(costs.cuda(), counts.cuda()).cpu(), assign(costs, counts))
+
+
+def test_triton_kernels_compile_for_ampere_and_hopper(monkeypatch):
+    pytest.importorskip("triton")
+    monkeypatch.delenv("TRITON_INTERPRET", raising=False)
+    script = Path(__file__).with_name("compile_kernels.py")
+    output = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert len(output.stdout.splitlines()) == 3 * 3, output.stderr

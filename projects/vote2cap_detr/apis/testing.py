@@ -8,10 +8,10 @@ from mmengine.config import Config
 from mmengine.dist import is_main_process
 from mmengine.logging import print_log
 
-from ..engine.runners import build_runner, check_data, stage_config
+from ..engine.logs import PER_CLASS_KEY
+from ..engine.runners import check_data, open_runner, stage_config
 from ..errors import InputError
 from ..io.files import write_json
-from ..models.stored_settings import naming
 
 
 def evaluate(config: Config, checkpoint: str, seeds: int = 1) -> dict[str, float]:
@@ -31,8 +31,8 @@ def evaluate(config: Config, checkpoint: str, seeds: int = 1) -> dict[str, float
             run.test_evaluator.append(writer)
         else:
             _resample(run, seed)
-        with naming(checkpoint):
-            runs.append(build_runner(run).test())
+        with open_runner(run) as runner:
+            runs.append(runner.test())
 
     metrics = runs[0] if seeds == 1 else _summarise(runs)
     if is_main_process():
@@ -56,6 +56,6 @@ def _summarise(runs: Sequence[dict[str, float]]) -> dict[str, float]:
     for key in [key for key in runs[0] if all(key in run for run in runs)]:
         values = [run[key] for run in runs]
         summary[key], summary[f"{key}_std"] = mean(values), stdev(values)
-        if "_AP_" not in key and "_AR_" not in key:
+        if not PER_CLASS_KEY.search(key):
             print_log(f"{key}: {mean(values):.4f} ± {stdev(values):.4f}", "current")
     return summary

@@ -3,11 +3,13 @@
 from .checkpoints import StageCheckpointHook
 from .distributed import Replica
 from .guards import NonFiniteStepHook, SaveOnSignalHook
+from .logs import BriefLogProcessor
 from .loop import ObjectiveTrainLoop
 from .optimizer import FusedOptimWrapper, MergedGroupsConstructor
 from .staged_runner import StagedRunner
 
 __all__ = [
+    "BriefLogProcessor",
     "FusedOptimWrapper",
     "MergedGroupsConstructor",
     "NonFiniteStepHook",

@@ -1,6 +1,5 @@
 """One update of the weights, with as few kernel launches as possible and no wait for the GPU."""
 
-import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import Any
 import torch
 from mmdet3d.registry import OPTIM_WRAPPER_CONSTRUCTORS, OPTIM_WRAPPERS
 from mmengine.dist import all_reduce
+from mmengine.logging import MMLogger
 from mmengine.optim import DefaultOptimWrapperConstructor, OptimWrapper
 from torch import Tensor, nn
 
@@ -110,11 +110,12 @@ class MergedGroupsConstructor(DefaultOptimWrapperConstructor):
             super().add_params(params, module, **position)
             return
         singles: list[dict] = []
-        logging.disable(logging.WARNING)
+        logger = MMLogger.get_current_instance()
+        logger.disabled = True
         try:
             super().add_params(singles, module)
         finally:
-            logging.disable(logging.NOTSET)
+            logger.disabled = False
         merged: dict[str, dict] = {}
         for single in singles:
             weights = single.pop("params")

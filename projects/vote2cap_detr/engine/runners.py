@@ -3,7 +3,8 @@
 import io
 import os
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from itertools import count
 
 import torch
@@ -13,6 +14,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 
 from ..errors import InputError
+from ..models.stored_settings import naming
 from .distributed import join_ranks
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
@@ -44,13 +46,30 @@ def check_data(config: Config, loader: str) -> None:
         raise InputError(f"the model needs multi-view features: set {loader}.dataset.multiview.")
 
 
-def build_runner(config: Config) -> Runner:
+@contextmanager
+def open_runner(config: Config) -> Iterator[Runner]:
+    """A runner whose workers and log files end with the block."""
+    runner = _build_runner(config)
+    try:
+        with naming(config.get("load_from")):
+            yield runner
+    finally:
+        runner.visualizer.close()
+        for loop in (runner._train_loop, runner._val_loop, runner._test_loop):
+            # Left to the garbage collector, each worker would be waited for in vain for 5 s.
+            workers = getattr(getattr(loop, "dataloader", None), "_iterator", None)
+            if workers is not None:
+                workers._shutdown_workers()
+
+
+def _build_runner(config: Config) -> Runner:
     join_ranks(config)
     # Loggers, message hubs and visualizers are singletons by name, which stages must not share.
     config.experiment_name = f"{config.get('stage') or 'test'}{next(_serial_numbers)}"
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     # Without a GPU the model itself needs the cores.
-    spare_cores = cores - 1 if torch.cuda.is_available() else cores // 4
+    busy_cores = 1 if torch.cuda.is_available() else torch.get_num_threads()
+    spare_cores = max(cores - busy_cores, cores // 4)
     for loader in filter(None, map(config.get, LOADERS)):
         loader.num_workers = min(loader.get("num_workers", 0), spare_cores)
         loader.persistent_workers = (
@@ -62,4 +81,6 @@ def build_runner(config: Config) -> Runner:
     with redirect_stdout(io.StringIO()):
         runner = Runner.from_cfg(config)
     runner.logger.handlers[0].setStream(sys.stdout)
+    # mmengine warns about its own use of FileClient.
+    runner.logger.addFilter(lambda record: "deprecated in future" not in record.getMessage())
     return runner

@@ -11,10 +11,9 @@ from mmengine.logging import print_log
 
 from ..compat.checkpoint_loading import load_from_local
 from ..errors import InputError
-from ..models.stored_settings import naming
 from .checkpoints import StageFolder
 from .distributed import join_ranks
-from .runners import build_runner, check_data, stage_config
+from .runners import check_data, open_runner, stage_config
 
 
 @RUNNERS.register_module()
@@ -55,6 +54,7 @@ class StagedRunner:
         final = self.work_dir / "final.pth"
         for name in names:
             self._train_stage(configs[name], weights, resume_from)
+            gc.collect()  # frees the stage's GPU memory
             self.folders[name].finish(final)
             barrier()
             weights = resume_from = None
@@ -67,13 +67,9 @@ class StagedRunner:
         start = snapshot or weights or self._weights_before(config.stage)
         config.work_dir = str(folder.path)
         config.resume, config.load_from = bool(snapshot), start and str(start)
-        runner = build_runner(config)
-        runner.logger.info(f"Stage {config.stage}, from {start or 'scratch'}, in {folder.path}")
-        with naming(start):
+        with open_runner(config) as runner:
+            runner.logger.info(f"Stage {config.stage}, from {start or 'scratch'}, in {folder.path}")
             runner.train()
-        runner.visualizer.close()
-        del runner
-        gc.collect()  # ends its workers, and frees its GPU memory
 
     def _weights_before(self, stage: str) -> Path | None:
         names = list(self.folders)

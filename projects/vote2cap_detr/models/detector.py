@@ -22,7 +22,6 @@ from .structures import Cloud, Clues, Detections, Tokens
 
 Config = Mapping[str, Any]
 
-_CAPTIONER = "caption_head."
 _OBJECT_STEP, _MAX_OBJECTS_AT_ONCE = 64, 512
 
 
@@ -170,27 +169,26 @@ class Vote2CapDETR(Base3DDetector):
         """The config decides the settings; `_load_from_state_dict` has checked that they agree."""
 
     def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *args: Any) -> None:
+        def part(weights: Mapping[str, Tensor], start: str) -> dict[str, Tensor]:
+            return {k.removeprefix(start): v for k, v in weights.items() if k.startswith(start)}
+
         self.graphs.clear()  # another vocabulary moves the word embeddings
-        saved = {k.removeprefix(prefix): v for k, v in state_dict.items() if k.startswith(prefix)}
-        settings = stored.read_settings(saved)
-        stored.check_settings(settings, self.settings)
-        own = self.state_dict()
-        if self.caption_head and settings["caption_head"]:
-            self.caption_head.set_extra_state(saved[_CAPTIONER + stored.SETTINGS_KEY])
-            own = self.state_dict()
-        elif self.caption_head and not (self.objective and self.objective.starts_from_detector):
+        stored.check_settings(stored.read_settings(part(state_dict, prefix)), self.settings)
+        captioner = f"{prefix}caption_head."
+        saved = part(state_dict, captioner)
+        if not self.caption_head:
+            for name in saved:
+                del state_dict[captioner + name]
+        elif stored.SETTINGS_KEY in saved:
+            self.caption_head.set_extra_state(saved[stored.SETTINGS_KEY])
+        elif self.objective and self.objective.starts_from_detector:
+            state_dict.update(self.caption_head.state_dict(prefix=captioner))
+        else:
             raise stored.WrongCheckpointError(
                 "holds a detector without a captioner. Test it with --stage pretrain, or train "
                 "its captioner with --stage mle."
             )
-        else:
-            saved, own = (
-                {name: value for name, value in weights.items() if not name.startswith(_CAPTIONER)}
-                for weights in (saved, own)
-            )
-            # What a detector's checkpoint lacks stays as it is, without mmengine's warning.
-            state_dict.update({prefix + k: v for k, v in self.state_dict().items() if k not in own})
-        stored.check_weights(saved, own)
+        stored.check_weights(part(state_dict, prefix), self.state_dict())
         super()._load_from_state_dict(state_dict, prefix, *args)
 
 

@@ -9,6 +9,7 @@ import pytest
 from vote2cap_detr.datasets.converters import convert_scanrefer
 from vote2cap_detr.datasets.converters.nyu40 import NYU40_IDS
 from vote2cap_detr.datasets.converters.scannet_folder import ScanNetFolder
+from vote2cap_detr.datasets.converters.source import Sampling
 from vote2cap_detr.datasets.prepared import PreparedFolder
 from vote2cap_detr.datasets.rooms import generate_rooms
 
@@ -54,7 +55,10 @@ def rooms(empty):
 @pytest.fixture
 def arrays(rooms):
     """The same rooms in the Scan2Cap layout, where the test scan has no labels."""
-    folder, target = ScanNetFolder(rooms.raw, rooms.raw, None, 0), rooms.raw / "scannet_data"
+    folder, target = (
+        ScanNetFolder(rooms.raw, rooms.raw, None, Sampling(0)),
+        rooms.raw / "scannet_data",
+    )
     target.mkdir()
     for split in ("train", "val", "test"):
         for source in folder.split(split):

@@ -9,7 +9,7 @@ from ...errors import InputError
 from ...io.scans import read_scan
 from ...io.scans.colors import NEUTRAL_GRAY
 from ..prepared import ObjectRecord
-from .source import POINTS_PER_SCAN, SourceScan, sample_rows
+from .source import POINTS_PER_SCAN, Sampling, SourceScan
 
 _MAX_COORDINATE = 200  # metres; more suggests another unit, or a map frame too big for float32
 _BOX_MARGIN = 0.01  # metres; boxes are drawn to touch the surfaces that they hold
@@ -49,7 +49,7 @@ class CustomScan:
                 f"{self.path}: a coordinate reaches {reach:,.0f}. Scans and boxes must be in "
                 f"metres, within {_MAX_COORDINATE} m of the origin."
             )
-        rows = sample_rows(len(scan), self.scan_id, self.seed)
+        rows = Sampling(self.seed).rows(len(scan), self.scan_id)
         if scan.normals is None:
             raise InputError(f"{self.path}: has no normals. Export it with normals, or as a mesh.")
         normals = scan.normals[rows]

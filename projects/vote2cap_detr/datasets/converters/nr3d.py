@@ -7,6 +7,7 @@ from ..prepared import SCANNET_CLASSES
 from .conversion import Split, convert_splits
 from .descriptions import read_description_table
 from .scannet_folder import ScanNetFolder, split_list_name
+from .source import Sampling
 
 
 def convert_nr3d(
@@ -25,7 +26,9 @@ def convert_nr3d(
     `annotations` is the CSV file, or a folder that holds `nr3d.csv`.
     """
     path = Path(annotations, "nr3d.csv") if Path(annotations).is_dir() else Path(annotations)
-    folder = ScanNetFolder(Path(scannet), path.parent, Path(meta_dir) if meta_dir else None, seed)
+    folder = ScanNetFolder(
+        Path(scannet), path.parent, Path(meta_dir) if meta_dir else None, Sampling(seed)
+    )
     wholes = [Split("scannet", name, folder.split(name)) for name in ("train", "val")]
     spellings = {scan.scan_id.lower(): scan.scan_id for whole in wholes for scan in whole.scans}
     present, absent = [], []

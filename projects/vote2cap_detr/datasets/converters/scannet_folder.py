@@ -8,7 +8,7 @@ from ...errors import InputError
 from .nyu40 import LABEL_TABLE, read_label_table
 from .scan2cap_scan import VERTICES_ENDING, Scan2CapScan
 from .scannet_scan import LabelledScan, ScanFiles, UnlabelledScan
-from .source import ScanSource
+from .source import Sampling, ScanSource
 from .tables import read_scan_ids
 
 
@@ -23,12 +23,14 @@ class ScanNetFolder:
     or else from beside the scans or the annotations.
     """
 
-    def __init__(self, root: Path, annotations: Path, meta_dir: Path | None, seed: int) -> None:
+    def __init__(
+        self, root: Path, annotations: Path, meta_dir: Path | None, sampling: Sampling
+    ) -> None:
         for folder in filter(None, (root, meta_dir)):
             if not folder.is_dir():
                 raise InputError(f"{folder}: no such folder.")
         root = root.resolve()
-        self.seed = seed
+        self.sampling = sampling
         self.arrays = next(
             (path for path in (root, root / "scannet_data") if _holds_arrays(path)), None
         )
@@ -78,9 +80,9 @@ class ScanNetFolder:
         if self.arrays is not None:
             return Scan2CapScan(scan_id, self.arrays)
         if (folder := self.root / "scans_test" / scan_id).is_dir():
-            return UnlabelledScan(scan_id, ScanFiles.in_folder(folder).mesh, self.seed)
+            return UnlabelledScan(scan_id, ScanFiles.in_folder(folder).mesh, self.sampling)
         paths = ScanFiles.in_folder(self.root / "scans" / scan_id)
-        return LabelledScan(scan_id, paths, self._nyu40_ids, self.seed)
+        return LabelledScan(scan_id, paths, self._nyu40_ids, self.sampling)
 
     @cached_property
     def _nyu40_ids(self) -> dict[str, int]:

@@ -12,7 +12,7 @@ from ...io.files import read_json
 from ..prepared import ObjectRecord
 from .nyu40 import LABEL_TABLE, class_label
 from .scannet_mesh import read_mesh_vertices
-from .source import SourceScan
+from .source import Sampling, SourceScan
 from .tables import read_text
 
 
@@ -40,7 +40,7 @@ class UnlabelledScan:
 
     scan_id: str
     mesh: Path
-    seed: int
+    sampling: Sampling
 
     @property
     def files(self) -> list[Path]:
@@ -52,7 +52,7 @@ class UnlabelledScan:
     def read(self) -> SourceScan:
         points = read_mesh_vertices(self.mesh)
         scan = SourceScan(points, np.zeros(len(points), int), objects=[], labelled=False)
-        return scan.sample(self.scan_id, self.seed)
+        return scan.sample(self.scan_id, self.sampling)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class LabelledScan:
     scan_id: str
     paths: ScanFiles
     nyu40_ids: dict[str, int]
-    seed: int
+    sampling: Sampling
 
     @property
     def files(self) -> list[Path]:
@@ -76,7 +76,7 @@ class LabelledScan:
         return {group.object_id: group.nyu40_id for group in self._groups()}
 
     def read(self) -> SourceScan:
-        return self.read_whole().sample(self.scan_id, self.seed)
+        return self.read_whole().sample(self.scan_id, self.sampling)
 
     def read_whole(self) -> SourceScan:
         """Every vertex, aligned. Normals are not turned, as the released weights expect."""

@@ -7,6 +7,7 @@ from ..prepared import SCANNET_CLASSES
 from .conversion import SPLITS, Split, convert_splits
 from .descriptions import read_scanrefer, scanrefer_name
 from .scannet_folder import ScanNetFolder, split_list_name
+from .source import POINTS_PER_SCAN, Sampling
 from .tables import read_scan_ids
 
 
@@ -19,13 +20,16 @@ def convert_scanrefer(
     vocabulary: str | Path | None = None,
     multiview: str | Path | None = None,
     seed: int = 0,
+    max_points: int = POINTS_PER_SCAN,
     workers: int | None = None,
 ) -> None:
     """Write the `scannet_*` and `scanrefer_*` indexes, their scans and the vocabulary."""
     annotations = Path(annotations)
     if not annotations.is_dir():
         raise InputError(f"{annotations}: not a folder that holds {scanrefer_name('*', '.json')}.")
-    folder = ScanNetFolder(Path(scannet), annotations, Path(meta_dir) if meta_dir else None, seed)
+    folder = ScanNetFolder(
+        Path(scannet), annotations, Path(meta_dir) if meta_dir else None, Sampling(seed, max_points)
+    )
     splits = []
     for name in SPLITS:
         if name == "test" and not folder.has_split(name):

@@ -13,10 +13,15 @@ from ..prepared import ObjectRecord
 POINTS_PER_SCAN = 50_000
 
 
-def sample_rows(count: int, scan_id: str, seed: int) -> np.ndarray:
-    """At most `POINTS_PER_SCAN` rows, in a random order that depends only on the arguments."""
-    rng = np.random.default_rng([seed, zlib.crc32(scan_id.encode())])
-    return rng.choice(count, min(count, POINTS_PER_SCAN), replace=False)
+@dataclass(frozen=True)
+class Sampling:
+    seed: int
+    max_points: int = POINTS_PER_SCAN
+
+    def rows(self, count: int, scan_id: str) -> np.ndarray:
+        """The rows to keep, in a random order that depends on nothing else."""
+        rng = np.random.default_rng([self.seed, zlib.crc32(scan_id.encode())])
+        return rng.choice(count, min(count, self.max_points), replace=False)
 
 
 @dataclass(frozen=True)
@@ -26,8 +31,8 @@ class SourceScan:
     objects: list[ObjectRecord]
     labelled: bool = True
 
-    def sample(self, scan_id: str, seed: int) -> "SourceScan":
-        rows = sample_rows(len(self.points), scan_id, seed)
+    def sample(self, scan_id: str, sampling: Sampling) -> "SourceScan":
+        rows = sampling.rows(len(self.points), scan_id)
         return replace(self, points=self.points[rows], instances=self.instances[rows])
 
 

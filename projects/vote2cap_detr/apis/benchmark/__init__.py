@@ -1,0 +1,1 @@
+"""Timing the product through the entry points that users call."""

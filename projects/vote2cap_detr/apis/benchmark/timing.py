@@ -1,0 +1,84 @@
+"""Measurements and their table."""
+
+import gc
+import os
+import platform
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from terminaltables import GithubFlavoredMarkdownTable
+
+_MATRIX_SIDE = 4096
+
+
+@dataclass(frozen=True)
+class Measurement:
+    work: str
+    median_ms: float
+    spread_ms: float  # between the quartiles
+    warm_up_s: float
+    peak_gb: float | None  # of GPU memory in use
+    note: str = ""
+
+    @classmethod
+    def of(
+        cls, work: str, seconds: Sequence[float], warm_up_s: float, note: str = ""
+    ) -> "Measurement":
+        low, median, high = np.percentile(seconds, [25, 50, 75]) * 1000
+        peak = torch.cuda.max_memory_allocated() / 1e9 if torch.cuda.is_available() else None
+        return cls(work, median, high - low, warm_up_s, peak, note)
+
+
+def reset_peak_memory() -> None:
+    gc.collect()
+    if torch.cuda.is_available():
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+
+
+def seconds_of(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+def measure(
+    work: str, call: Callable[[], object], repeats: int, per: int = 1, note: str = ""
+) -> Measurement:
+    """Time `call`, which does the work `per` times. Its first two runs compile and capture."""
+    reset_peak_memory()
+    warm_up = seconds_of(call) + seconds_of(call)
+    return Measurement.of(work, [seconds_of(call) / per for _ in range(repeats)], warm_up, note)
+
+
+def matmul_gflops() -> float:
+    """This CPU's speed just now. Seconds times this are work units, which drift less."""
+    matrix = torch.randn(_MATRIX_SIDE, _MATRIX_SIDE)
+    seconds = statistics.median(seconds_of(lambda: matrix @ matrix) for _ in range(3))
+    return 2 * _MATRIX_SIDE**3 / 1e9 / seconds
+
+
+def describe_hardware() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    parts = [f"{os.cpu_count()} cores of {next(names, platform.machine())}"]
+    if torch.cuda.is_available():
+        parts.insert(0, torch.cuda.get_device_name())
+    return ", ".join([*parts, f"torch {torch.__version__}"])
+
+
+def format_table(measurements: Sequence[Measurement], gflops: float | None) -> str:
+    rows = [["work", "median ms", "spread ms", "units" if gflops else "peak GB", "warm-up s", ""]]
+    for each in measurements:
+        cost = each.median_ms / 1000 * gflops if gflops else each.peak_gb
+        figures = (each.median_ms, each.spread_ms, cost, each.warm_up_s)
+        rows.append([each.work, *(f"{figure:.1f}" for figure in figures), each.note])
+    return GithubFlavoredMarkdownTable(rows).table

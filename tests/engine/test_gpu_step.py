@@ -1,0 +1,118 @@
+"""Capturing and compiling change the speed of a step, and nothing else."""
+
+from copy import deepcopy
+from types import SimpleNamespace
+
+import pytest
+import torch
+from mmdet3d.registry import DATASETS, MODELS
+from mmengine.dataset import pseudo_collate
+from mmengine.optim import MultiStepLR, build_optim_wrapper
+from mmengine.registry import init_default_scope
+from torch.nn.utils import parameters_to_vector
+
+from vote2cap_detr.datasets import stack_scans
+from vote2cap_detr.datasets.sampler import Draw
+from vote2cap_detr.engine.runners import stage_config
+from vote2cap_detr.io.configs import read_config
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def trainer(rooms, stage, options=None, lr=0.05, graphs=True, compile=False, amp=False):
+    init_default_scope("mmdet3d")
+    config = stage_config(read_config("vote2cap_quickstart", options), stage)
+    dataset = DATASETS.build({**config.train_dataloader.dataset, "data_root": rooms})
+    torch.manual_seed(0)
+    model = MODELS.build({**config.model, "cuda_graphs": graphs}).cuda().train()
+    model.objective.study(dataset)
+    # Adam would blow the rounding noise in a tiny gradient up to a whole step.
+    config.optim_wrapper.update(cuda_graphs=graphs, compile=compile, amp=amp)
+    config.optim_wrapper.optimizer = dict(type="SGD", lr=lr)
+    wrapper = build_optim_wrapper(model, config.optim_wrapper)
+
+    def step(number, edit=lambda scans: scans):
+        """The terms of one step, and its change to the weights."""
+        torch.default_generator.manual_seed(number)
+        scans = edit([dataset[Draw((number + i) % len(dataset), number)] for i in range(2)])
+        data = model.data_preprocessor(stack_scans(scans), training=True)
+        prepared = model.objective.prepare(data["inputs"]["points"], data["data_samples"])
+        before = parameters_to_vector(wrapper.weights).detach()
+        with wrapper.optim_context(model):
+            terms = wrapper.minimize(model.objective.losses, model.objective.explore(prepared))
+        return terms, parameters_to_vector(wrapper.weights).detach() - before
+
+    return SimpleNamespace(model=model, wrapper=wrapper, dataset=dataset, step=step)
+
+
+def assert_same_step(fast, eager, *args, tolerance=1e-2):
+    weights = dict(fast.model.named_parameters()) | dict(fast.model.named_buffers())
+    for name, value in eager.model.state_dict().items():
+        if name in weights:
+            weights[name].data.copy_(value)
+    (terms, update), (expected_terms, expected) = fast.step(*args), eager.step(*args)
+    torch.testing.assert_close(terms, expected_terms, rtol=tolerance, atol=1e-5)
+    assert (update - expected).norm() < tolerance * expected.norm()
+
+
+@pytest.mark.parametrize("stage", ["pretrain", "mle", "scst"])
+def test_captured_and_eager_steps_give_the_same_update(rooms, stage):
+    captured, eager = trainer(rooms, stage), trainer(rooms, stage, graphs=False)
+    for number in range(4):
+        assert_same_step(captured, eager, number)
+    assert (len(captured.wrapper.graphs), len(eager.wrapper.graphs)) == (1, 0)
+
+
+def test_compiled_and_eager_steps_give_the_same_update(rooms):
+    compiled, eager = trainer(rooms, "mle", compile=True), trainer(rooms, "mle", graphs=False)
+    for number in range(3):
+        assert_same_step(compiled, eager, number, tolerance=3e-2)
+
+
+def test_a_batch_beyond_the_padded_sizes_gets_its_own_graph(rooms):
+    def crowd(scans):
+        sample = scans[0]["data_samples"]
+        truth = sample.gt_instances_3d
+        sample.gt_instances_3d = truth = truth[torch.arange(150) % len(truth)]
+        truth.bboxes_3d.tensor[:, :3] += torch.randn(150, 3)
+        return scans
+
+    captured, eager = trainer(rooms, "mle"), trainer(rooms, "mle", graphs=False)
+    for arguments in [(0,), (1,), (2, crowd), (3, crowd), (4,), (5, crowd)]:
+        assert_same_step(captured, eager, *arguments)
+    assert len(captured.wrapper.graphs) == 2
+
+
+def test_the_schedule_reaches_a_captured_step(rooms):
+    run = trainer(rooms, "pretrain")
+    schedule = MultiStepLR(run.wrapper, milestones=[3], gamma=0.5, by_epoch=False)
+    lengths = []
+    for number in range(5):
+        lengths.append(run.step(number)[1].norm().item())
+        schedule.step()
+    assert lengths == pytest.approx([0.005] * 3 + [0.0025] * 2, rel=1e-2)  # clipped to norm 0.1
+
+
+@pytest.mark.parametrize("dropout", [0.0, 0.3])
+def test_each_replay_draws_new_dropout_masks(rooms, dropout):
+    options = {"model.bbox_head.dropout": dropout, "model.encoder.dropout": dropout}
+    run = trainer(rooms, "pretrain", options, lr=0, amp=True)
+    replays = [run.step(0)[0]["loss"].item() for _ in range(5)][1:]
+    assert len(run.wrapper.graphs) == 1
+    assert len(set(replays)) == (4 if dropout else 1)
+
+
+def test_captured_inference_follows_new_weights_and_copies(rooms):
+    run = trainer(rooms, "mle")
+    model = run.model.eval()
+    model.bbox_head.class_branch[-1].bias.data[-1] = -5  # so that there are objects
+
+    def captions(model):
+        result = model.test_step(pseudo_collate([run.dataset[Draw(0, 0)]]))[0]
+        return result.pred_instances_3d.captions
+
+    first = captions(model)
+    assert first == captions(model) == captions(model)
+    assert len(model.graphs) == 2
+    model.caption_head.language_model.words.weight.data.normal_()
+    assert first != captions(model) == captions(deepcopy(model))

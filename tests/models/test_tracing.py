@@ -1,0 +1,47 @@
+"""What the GPU path relies on can be checked on a CPU: each fusable block is one graph."""
+
+import pytest
+import torch
+from mmdet3d.registry import DATASETS, MODELS
+from mmengine.registry import init_default_scope
+
+from vote2cap_detr.datasets import stack_scans
+from vote2cap_detr.engine.runners import stage_config
+from vote2cap_detr.io.configs import read_config
+from vote2cap_detr.ops import fusion
+
+PLUS_PLUS = {
+    "model.bbox_head.decoder.num_refinements": 1,
+    "model.bbox_head.loss.vote_weights": [10, 10],
+    "model.caption_head.num_adapters": 2,
+    "model.bbox_head.decoder.refinement_dropout": 0.0,
+    "model.caption_head.adapter_dropout": 0.0,
+}
+
+
+def test_blocks_trace_without_breaks_and_give_the_same_losses(rooms, monkeypatch):
+    init_default_scope("mmdet3d")
+    config = stage_config(read_config("vote2cap_quickstart", PLUS_PLUS), "mle")
+    dataset = DATASETS.build({**config.train_dataloader.dataset, "data_root": rooms})
+    model = MODELS.build(config.model)
+    model.objective.study(dataset)
+    data = model.data_preprocessor(stack_scans([dataset[0], dataset[1]]))
+    step = model.objective.prepare(data["inputs"]["points"], data["data_samples"])
+    graphs = []
+
+    def trace(block):
+        return torch.compile(block, fullgraph=True, dynamic=False, backend=record)
+
+    def record(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    monkeypatch.setattr(fusion, "_compiler_runs", lambda: True)
+    monkeypatch.setattr(fusion, "_compiled", fusion.cache(trace))
+    with fusion.fused_blocks():
+        traced = model.objective.losses(step)
+        count = len(graphs)
+        model.objective.losses(step)
+    assert len(graphs) == count > 8
+    for name, loss in model.objective.losses(step).items():
+        assert traced[name].item() == pytest.approx(loss.item(), rel=1e-5)
