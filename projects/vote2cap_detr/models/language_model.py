@@ -6,8 +6,6 @@ from torch.nn.functional import linear
 
 from .layers import Attention
 
-_INIT_STD = 0.02
-
 KeysAndValues = tuple[Tensor, Tensor]  # [M, heads, slots, C / heads] each
 
 
@@ -62,9 +60,11 @@ class LanguageModel(nn.Module):
         num_layers: int,
         heads: int,
         dropout: float,
+        init_std: float = 0.02,
     ) -> None:
         super().__init__()
         self.heads = heads
+        self.init_std = init_std
         self.words = nn.Embedding(num_words, width)
         self.register_buffer("positions", sinusoids(max_positions, width), persistent=False)
         self.dropout = nn.Dropout(dropout)
@@ -74,14 +74,14 @@ class LanguageModel(nn.Module):
         self.norm = nn.LayerNorm(width)
         for module in self.modules():
             if isinstance(module, nn.Linear | nn.Embedding):
-                nn.init.normal_(module.weight, std=_INIT_STD)
+                nn.init.normal_(module.weight, std=self.init_std)
             if isinstance(module, nn.Linear):
                 nn.init.zeros_(module.bias)
 
     def reset_words(self, count: int) -> None:
         """Draw embeddings for `count` words into the parameter that an optimizer may hold."""
         weight = self.words.weight
-        weight.data = weight.new_empty(count, weight.shape[1]).normal_(std=_INIT_STD)
+        weight.data = weight.new_empty(count, weight.shape[1]).normal_(std=self.init_std)
         weight.grad, self.words.num_embeddings = None, count
 
     def project_context(self, context: Tensor | None) -> list[KeysAndValues | None]:
