@@ -2,11 +2,13 @@ import json
 
 import numpy as np
 import pytest
+from mmdet3d import apis
 
 from tests.scan_files import box_room, side_by_side, write_ply
 from vote2cap_cli import main
 from vote2cap_detr import Vote2CapInferencer
 from vote2cap_detr.errors import InputError
+from vote2cap_detr.io.configs import read_config
 
 ROOM = box_room(count=4000)
 
@@ -29,6 +31,12 @@ def test_paths_folders_arrays_and_dicts_agree(inferencer, tmp_path):
     (sample,) = inferencer(ROOM, return_datasamples=True)["predictions"]
     assert sample.pred_instances_3d.captions == first["captions"]
     assert sample.pred_instances_3d.labels_3d.tolist() == first["labels_3d"]
+
+
+def test_pictures_are_returned_on_request(inferencer):
+    (picture,) = inferencer(ROOM, return_vis=True)["visualization"]
+    assert picture.shape[2] == 3
+    assert picture.std() > 0
 
 
 def test_mmdet3d_boxes_stand_on_their_bottom_centre(inferencer):
@@ -92,3 +100,15 @@ def test_multiview_models_are_refused(inferencer, monkeypatch):
     monkeypatch.setattr("vote2cap_detr.apis.inferencer.load_weights", lambda *_: inferencer.model)
     with pytest.raises(InputError, match="needs multi-view"):
         Vote2CapInferencer("multiview.pth")
+
+
+def test_mmdet3ds_own_functions_take_an_array_and_then_a_path(tiny_checkpoint, tmp_path):
+    model = apis.init_model(read_config("vote2cap_quickstart"), str(tiny_checkpoint), device="cpu")
+    points = ROOM.astype(np.float32)
+    points.tofile(tmp_path / "room.bin")
+    from_array, from_path = (
+        apis.inference_detector(model, scan)[0].pred_instances_3d
+        for scan in (points, str(tmp_path / "room.bin"))
+    )
+    assert from_array.captions
+    assert from_array.captions == from_path.captions

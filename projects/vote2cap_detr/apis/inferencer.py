@@ -36,7 +36,7 @@ class Vote2CapInferencer(Base3DInferencer):
     Args:
         model: A released model's name, or a checkpoint. Checkpoints carry their settings, so
             there is no config to name. The default is the best released model for plain scans.
-        weights: The same, under mmdet3d's other name for it. It wins if both are given.
+        weights: The same, under mmdet3d's other name for it. If both are given, `model` is unused.
         vocabulary: The file that belongs to a checkpoint in the authors' format.
     """
 
@@ -131,8 +131,9 @@ class Vote2CapInferencer(Base3DInferencer):
             self.visualizer.add_datasample(
                 sample.scan_id, dict(points=points), sample, show=show, out_file=out_file, **drawing
             )
-            pictures.append(self.visualizer.get_image())
-        return pictures if return_vis else []
+            if return_vis:
+                pictures.append(self.visualizer.get_image())
+        return pictures
 
     def _init_model(self, cfg: object, weights: PathLike, device: str) -> Vote2CapDETR:
         model = load_weights(weights, self.vocabulary, device)
@@ -157,15 +158,16 @@ class Vote2CapInferencer(Base3DInferencer):
 
     def _prepare(self, source: Source, options: ScanOptions) -> PreparedScan:
         expected = self.model.data_preprocessor
-        is_array = isinstance(source, np.ndarray)
         if isinstance(source, np.ndarray):
-            scan = scan_from_array(source)
+            name, scan = "the array", scan_from_array(source)
         else:
-            scan = read_scan(Path(source), expected.num_points)
+            name, scan = str(source), read_scan(source, expected.num_points)
         try:
             return prepare(scan, options, expected.num_points, "color" in expected.features)
         except InputError as error:
-            raise InputError(f"{'the array' if is_array else source}: {error}") from error
+            raise InputError(f"{name}: {error}") from error
+        except MemoryError as error:
+            raise InputError(f"{name}: too large for this machine's memory.") from error
 
     def _predict(self, scan: PreparedScan, batch_size: int) -> Det3DDataSample:
         batches = self.preprocess([dict(points=points) for points in scan.samples], batch_size)

@@ -7,7 +7,6 @@ from urllib.request import urlopen
 
 from ..compat.checkpoint_loading import load_from_local
 from ..errors import InputError
-from .conversion import convert_checkpoint, is_authors_checkpoint
 from ..models import Vote2CapDETR
 from .conversion import convert_checkpoint, is_authors_checkpoint
 from .loading import load_model

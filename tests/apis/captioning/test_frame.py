@@ -83,6 +83,13 @@ def test_an_implausible_scan_names_the_flag(scan, options, message, remedy):
     find_frame(scan, ScanOptions(**remedy))
 
 
+@given(st.integers(0, 1000))
+def test_any_tilt_is_levelled(seed):
+    scan = scan_from_array(turned(ROOM, Rotation.random(rng=seed).as_matrix()))
+    room = find_frame(scan, ScanOptions()).to_model(scan)
+    np.testing.assert_allclose(room.normals[:, 2], ROOM[:, 8], atol=0.02)
+
+
 @pytest.mark.parametrize("number", range(8))
 def test_real_rooms_are_found_upright(shared, number):
     room = np.load(shared / f"data/sample/scannet_data/scene000{number}_00_aligned_vert.npy")

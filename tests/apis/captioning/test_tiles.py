@@ -56,3 +56,13 @@ def test_objects_in_an_overlap_are_reported_once():
     right = found((6.9, 0.7, "on the cut, better"), (8.2, 0.8, "whole"))
     assert merge_objects(tiles, [left, right]).captions == ["whole", "on the cut, better", "left"]
     assert len(merge_objects(tiles, [left[:0], right[:0]])) == 0
+
+
+def test_rooms_that_share_one_wall_both_get_it():
+    rooms = side_by_side([box_room((7, 4, 2.6), 40000, seed) for seed in range(2)], gap=0)
+    tiles = cut_into_tiles(np.concatenate(rooms)[:, :3])
+    assert [np.count_nonzero(t.rows // 40000 == n) for n, t in enumerate(tiles)] == [40000] * 2
+
+
+def test_a_room_on_a_coarse_grid_has_no_gaps():
+    assert len(cut_into_tiles(box_room((12, 6, 3), 60000)[:, :3].round(1))) == 1

@@ -38,6 +38,18 @@ def test_a_header_that_claims_too_much_is_refused(tmp_path, name):
         read_scan(path)
 
 
+@pytest.mark.parametrize("count", ["records", "chunks"])
+def test_laz_tables_that_claim_too_much_are_refused(tmp_path, count):
+    path = tmp_path / "points.LAZ"
+    WRITERS[path.name](path, POINTS)
+    content = bytearray(path.read_bytes())
+    (table_at,) = struct.unpack_from("<q", content, *struct.unpack_from("<I", content, 96))
+    struct.pack_into("<I", content, 100 if count == "records" else table_at + 4, 100_000)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="claims more than the file holds"):
+        read_scan(path)
+
+
 @pytest.mark.parametrize("name", [name for name in WRITERS if name != "points.obj"])
 def test_too_many_points_are_refused(tmp_path, monkeypatch, name):
     WRITERS[name](tmp_path / name, POINTS)

@@ -34,7 +34,7 @@ def clean(scan: Scan) -> tuple[Scan, PointCounts]:
         raise InputError(f"it has {distinct} usable points, and at least {MIN_POINTS} are needed.")
     # The model scales its boxes by the scan's extent, which one reflection far outside would set.
     low, high = bulk_bounds(scan.positions[keep])
-    margin = np.maximum(high - low, (high - low).max() / 10) / 2
+    margin = np.maximum(high - low, (high - low).max() / 5) / 4
     keep &= ((scan.positions >= low - margin) & (scan.positions <= high + margin)).all(axis=1)
     counts = PointCounts(len(scan), len(scan) - finite, finite - distinct, distinct - _count(keep))
     return (scan if keep.all() else scan[keep]), counts

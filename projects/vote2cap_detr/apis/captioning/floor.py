@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from .cleaning import first_occurrences, one_per_voxel
 from .normals import surface_normals
 
 _VOXEL = 0.06
 _MAX_POINTS = 100_000
-_CONES = np.cos(np.radians([25, 20, 15, 10, 10]))  # the first bounds the tilt that is found
+_CONES = np.cos(np.radians([15, 10, 10, 10]))
+_PARALLEL, _SQUARE = np.cos(np.radians([10, 80]))
 _LEVEL = np.cos(np.radians(20))
 _PLAN_CELL = 0.25
 _HEIGHT_STEP = 0.05
@@ -36,7 +38,8 @@ class Floor:
     @property
     def upright(self) -> float:
         """Tells a floor from a ceiling."""
-        return self.furnished - 3 * self.under + _PRIOR * (self.up[0] != "-")
+        # Upside down, table tops pass for a floor, and the floor for a room full of furniture.
+        return min(self.furnished, 0.4) - 3 * self.under + _PRIOR * (self.up[0] != "-")
 
     @property
     def score(self) -> float:
@@ -54,12 +57,10 @@ class Surfaces:
 
     def floors(self) -> dict[str, Floor]:
         """A candidate for each way up."""
-        floors = {}
-        for name, axis in zip("xyz", np.eye(3), strict=True):
-            normal = self._common_normal(axis)
-            across = np.cross(normal, np.roll(axis, 1))
-            plan = self.positions @ np.stack([across, np.cross(normal, across)], axis=1)
-            cells = np.floor(plan / _PLAN_CELL)
+        floors, axes = {}, self._room_axes()
+        for index, name in enumerate("xyz"):
+            normal = self._common_normal(axes[index])
+            cells = np.floor(self.positions @ np.delete(axes, index, axis=0).T / _PLAN_CELL)
             floors[name] = self._floor(name, normal, cells)
             floors[f"-{name}"] = self._floor(f"-{name}", -normal, cells)
         return floors
@@ -75,6 +76,20 @@ class Surfaces:
         for cone in np.radians([20, 10, 10]):
             angle = np.angle(walls[abs(np.angle(walls / np.exp(1j * angle))) < 4 * cone].sum())
         return float(angle / 4)
+
+    def _room_axes(self) -> np.ndarray:
+        """[3, 3]: the square directions that most surfaces face, nearest to x, y and z in turn."""
+        probe = self.normals[:: len(self.normals) // 4000 + 1]
+        candidates = np.concatenate([np.eye(3), probe[::10]])
+        cosines = abs(candidates @ probe.T)
+        facing, square = (cosines > _PARALLEL).sum(axis=1), (cosines < _SQUARE).sum(axis=1)
+        first = self._common_normal(candidates[(2 * facing + square).argmax()])
+        slant = abs(candidates @ first)
+        second = candidates[np.where(slant < _SQUARE, facing, -slant).argmax()]
+        third = np.cross(first, second) / np.linalg.norm(np.cross(first, second))
+        axes = np.stack([first, np.cross(third, first), third])
+        axes = axes[linear_sum_assignment(abs(axes.T), maximize=True)[1]]
+        return axes * np.copysign(1, axes.diagonal())[:, None]
 
     def _common_normal(self, direction: np.ndarray) -> np.ndarray:
         for cone in _CONES:

@@ -105,8 +105,5 @@ def _choose_floor(floors: dict[str, Floor], convention: str | None, align: str) 
             f"Pass --up={found.up}, or --up={assumed.up} if that is right."
         )
     if align == "auto" and not assumed.plausible:
-        raise InputError(
-            "no floor was found along its axes. Name the axis that points up with --up. "
-            "A scan that is tilted by more than 25° must be levelled first."
-        )
+        raise InputError("no floor was found. Name the axis that points up with --up.")
     return assumed
