@@ -1,0 +1,41 @@
+from copy import deepcopy
+
+import pytest
+import torch
+
+from vote2cap_detr.models.set_abstraction import SetAbstraction
+from vote2cap_detr.ops.points import take_rows
+
+
+def as_in_the_paper(module, xyz, features, centres, balls):
+    def group(values):
+        return take_rows(values, balls.flatten(1).long()).unflatten(1, balls.shape[1:])
+
+    rows = torch.cat([(group(xyz) - centres[:, :, None]) / module.radius, group(features)], dim=-1)
+    for linear, norm in zip(module.linears, module.norms, strict=True):
+        rows = norm(linear(rows)).relu()
+    return rows.amax(2)
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize("channels", [0, 5])
+def test_the_shortcuts_change_neither_result_nor_gradient_nor_statistics(training, channels):
+    torch.manual_seed(0)
+    fast = SetAbstraction(channels, radius=0.25, slots=12, widths=[8, 8, 512]).train(training)
+    for weight in fast.norms.parameters():
+        weight.data.normal_()
+    plain = deepcopy(fast)
+    xyz = (torch.rand(2, 300, 3) + 20).requires_grad_()
+    features = torch.randn(2, 300, channels, requires_grad=True)
+    inputs = xyz, features, xyz[:, :200], fast.find_balls(xyz, xyz[:, :200])
+
+    results = fast(*inputs), as_in_the_paper(plain, *inputs)
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
+    torch.testing.assert_close(fast.state_dict(), plain.state_dict())
+    weights = torch.randn_like(results[0])
+    gradients = (
+        torch.autograd.grad(result, [xyz, features, *module.parameters()], weights)
+        for result, module in zip(results, (fast, plain), strict=True)
+    )
+    for found, expected in zip(*gradients, strict=True):
+        assert (found - expected).norm() <= 2e-3 * expected.norm()
