@@ -39,7 +39,8 @@ class Floor:
     def upright(self) -> float:
         """Tells a floor from a ceiling."""
         # Upside down, table tops pass for a floor, and the floor for a room full of furniture.
-        return min(self.furnished, 0.4) - 3 * self.under + _PRIOR * (self.up[0] != "-")
+        furnished = self.furnished if self.under < 0.05 else min(self.furnished, 0.3)
+        return furnished - 3 * self.under + _PRIOR * (self.up[0] != "-")
 
     @property
     def score(self) -> float:
