@@ -5,11 +5,11 @@ from hypothesis import strategies as st
 
 from tests.scan_files import box_room
 from vote2cap_detr.apis.captioning.cleaning import PointCounts, clean, first_occurrences
-from vote2cap_detr.apis.captioning.normals import inward_normals
 from vote2cap_detr.apis.captioning.options import ScanOptions
 from vote2cap_detr.apis.captioning.preparation import prepare, sample_rows
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.scans import Scan, scan_from_array
+from vote2cap_detr.io.scans.normals import inward_normals
 
 ROOM = box_room()
 ROWS = np.arange(len(ROOM))

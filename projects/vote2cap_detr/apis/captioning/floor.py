@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from ...io.scans.normals import surface_normals
 from .cleaning import first_occurrences, one_per_voxel
-from .normals import surface_normals
 
 _VOXEL = 0.06
 _MAX_POINTS = 100_000

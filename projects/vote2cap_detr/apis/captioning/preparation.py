@@ -7,9 +7,9 @@ import numpy as np
 from ...errors import InputError
 from ...io.scans import Scan
 from ...io.scans.colors import NEUTRAL_GRAY
+from ...io.scans.normals import inward_normals
 from .cleaning import PointCounts, clean, one_per_voxel
 from .frame import Frame, find_frame
-from .normals import inward_normals
 from .options import ScanOptions
 from .tiles import Tile, cut_into_tiles
 

@@ -8,6 +8,7 @@ import numpy as np
 from ...errors import InputError
 from ...io.scans import read_scan
 from ...io.scans.colors import NEUTRAL_GRAY
+from ...io.scans.normals import inward_normals
 from ..prepared import ObjectRecord
 from .source import POINTS_PER_SCAN, Sampling, SourceScan
 
@@ -42,6 +43,8 @@ class CustomScan:
     def _points(self) -> np.ndarray:
         scan = read_scan(self.path, POINTS_PER_SCAN)
         scan = scan[np.isfinite(scan.positions).all(axis=1)]
+        if not len(scan):
+            raise InputError(f"{self.path}: has no finite points.")
         if scan.up not in (None, "z"):
             raise InputError(f"{self.path}: this format has {scan.up} up. Export a PLY with z up.")
         if (reach := np.abs(scan.positions).max(initial=0)) > _MAX_COORDINATE:
@@ -50,9 +53,7 @@ class CustomScan:
                 f"metres, within {_MAX_COORDINATE} m of the origin."
             )
         rows = Sampling(self.seed).rows(len(scan), self.scan_id)
-        if scan.normals is None:
-            raise InputError(f"{self.path}: has no normals. Export it with normals, or as a mesh.")
-        normals = scan.normals[rows]
+        normals = inward_normals(scan.positions, rows, scan.normals)
         if scan.colors is None:
             print(f"{self.path}: has no colour, so its points are grey.")
         colors = np.tile(NEUTRAL_GRAY, (len(rows), 1)) if scan.colors is None else scan.colors[rows]
