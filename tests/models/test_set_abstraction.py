@@ -13,15 +13,18 @@ def as_in_the_paper(module, xyz, features, centres, balls):
 
     rows = torch.cat([(group(xyz) - centres[:, :, None]) / module.radius, group(features)], dim=-1)
     for linear, norm in zip(module.linears, module.norms, strict=True):
-        rows = norm(linear(rows)).relu()
+        rows = norm(linear(rows).flatten(0, 2)).relu().unflatten(0, balls.shape)
     return rows.amax(2)
 
 
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize("channels", [0, 5])
-def test_the_shortcuts_change_neither_result_nor_gradient_nor_statistics(training, channels):
+def test_the_shortcuts_change_neither_result_nor_gradient_nor_statistics(
+    training, channels, monkeypatch
+):
+    monkeypatch.setattr("vote2cap_detr.models.set_abstraction._CHUNK_VALUES", 5000)
     torch.manual_seed(0)
-    fast = SetAbstraction(channels, radius=0.25, slots=12, widths=[8, 8, 512]).train(training)
+    fast = SetAbstraction(channels, radius=0.25, slots=12, widths=[8, 8, 16]).train(training)
     for weight in fast.norms.parameters():
         weight.data.normal_()
     plain = deepcopy(fast)
@@ -38,4 +41,4 @@ def test_the_shortcuts_change_neither_result_nor_gradient_nor_statistics(trainin
         for result, module in zip(results, (fast, plain), strict=True)
     )
     for found, expected in zip(*gradients, strict=True):
-        assert (found - expected).norm() <= 2e-3 * expected.norm()
+        assert (found - expected).norm() <= 1e-3 * expected.norm()

@@ -25,7 +25,7 @@ def normalised_layers(width: int, bias: bool = False, dropout: float = 0.0) -> l
         for layer in (
             nn.Linear(width, width, bias),
             BatchNorm(width),
-            nn.ReLU(inplace=True),
+            nn.ReLU(),
             nn.Dropout(dropout),
         )
     ]

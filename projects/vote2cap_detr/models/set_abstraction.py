@@ -2,16 +2,29 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear
+from torch.nn.functional import linear, pad
 
 from ..ops.ball_query import ball_query
 from ..ops.fusion import fusable
-from .layers import BatchNorm
+from ..ops.ragged_norm import ragged_norm_relu
 
-_CACHED_VALUES = 2**18  # per layer and chunk, about what a core's cache holds
+_CHUNK_VALUES = 2**20  # of a layer's result at a time, which then stays in a CPU's cache
+
+
+class _Groups(NamedTuple):
+    """The first linear layer's result for a slot is its point's row plus its ball's shift."""
+
+    points: Tensor  # [B × N, C]
+    shifts: Tensor  # [B × M, C]
+    balls: Tensor  # [B × M, slots]: rows of `points`
+
+    def distinct(self) -> Tensor:
+        """Which slots are not repeats of their ball's first."""
+        return pad(self.balls[:, 1:] != self.balls[:, :1], (1, 0), value=True)
 
 
 class SetAbstraction(nn.Module):
@@ -27,7 +40,7 @@ class SetAbstraction(nn.Module):
         self.out_channels = widths[-1]
         sizes = pairwise([3 + in_channels, *widths])
         self.linears = nn.ModuleList(nn.Linear(*size, bias=False) for size in sizes)
-        self.norms = nn.ModuleList(BatchNorm(width) for width in widths)
+        self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in widths)
         for weight in self.linears.parameters():
             nn.init.kaiming_normal_(weight)
 
@@ -46,28 +59,47 @@ class SetAbstraction(nn.Module):
             per_centre = linear((centres - origin) / self.radius, weight[:, :3])
 
         first_rows = torch.arange(len(xyz), device=xyz.device) * xyz.shape[1]
-        balls = (balls + first_rows[:, None, None]).flatten(0, 1)
-        pool = self._pool if self.training or xyz.is_cuda else self._pool_in_chunks
-        pooled = pool(per_point.flatten(0, 1), per_centre.flatten(0, 1), balls, dtype)
+        groups = _Groups(
+            per_point.flatten(0, 1),
+            -per_centre.flatten(0, 1),
+            (balls + first_rows[:, None, None]).flatten(0, 1),
+        )
+        if xyz.is_cuda or dtype != torch.float32 or torch.compiler.is_compiling():
+            pooled = self._pool(groups, dtype)
+        else:  # a CPU gains by skipping repeated slots, though their number varies
+            pooled = self._pool_ragged(groups) if self.training else self._pool_in_chunks(groups)
         return pooled.float().unflatten(0, centres.shape[:2])
 
-    def _pool(self, points: Tensor, centres: Tensor, balls: Tensor, dtype: torch.dtype) -> Tensor:
-        rows = points.index_select(0, balls.flatten()).unflatten(0, balls.shape)
-        rows = self.norms[0]((rows - centres[:, None]).to(dtype))
+    def _pool(self, groups: _Groups, dtype: torch.dtype = torch.float32) -> Tensor:
+        points, shifts, balls = groups
+        rows = points.index_select(0, balls.flatten()).unflatten(0, balls.shape) + shifts[:, None]
+        rows = self.norms[0](rows.flatten(0, 1).to(dtype))
         for layer, norm in zip(self.linears[1:], self.norms[1:], strict=True):
             rows = norm(layer(rows.relu_()))
+        rows = rows.unflatten(0, balls.shape)
         # `max` saves one index per result for the backward pass, where `amax` saves all rows.
         return (rows.max(1).values if rows.requires_grad else rows.amax(1)).relu()
 
-    def _pool_in_chunks(
-        self, points: Tensor, centres: Tensor, balls: Tensor, dtype: torch.dtype
-    ) -> Tensor:
+    def _pool_in_chunks(self, groups: _Groups) -> Tensor:
         """With fixed statistics balls are independent, and repeated slots change nothing."""
-        sizes, order = ((balls != balls[:, :1]).sum(1) + 1).sort(descending=True)
+        points, shifts, balls = groups
+        sizes, order = groups.distinct().sum(1).sort(descending=True)
         pooled, start = [], 0
         while start < len(order):
             slots = int(sizes[start])
-            chunk = order[start : start + max(4 * _CACHED_VALUES // (slots * self.out_channels), 1)]
-            pooled.append(self._pool(points, centres[chunk], balls[chunk, :slots], dtype))
+            chunk = order[start : start + max(_CHUNK_VALUES // (slots * self.out_channels), 1)]
+            pooled.append(self._pool(_Groups(points, shifts[chunk], balls[chunk, :slots])))
             start += len(chunk)
         return torch.cat(pooled)[order.argsort()]
+
+    def _pool_ragged(self, groups: _Groups) -> Tensor:
+        """A ball's first row also counts for its repeated slots in the batch's statistics."""
+        points, shifts, balls = groups
+        distinct = groups.distinct()
+        owners, sizes = distinct.nonzero()[:, 0], distinct.sum(1)
+        starts = pad(sizes.cumsum(0), (1, 0))
+        repeats = torch.ones(len(owners)).index_add_(0, starts[:-1], (self.slots - sizes).float())
+        rows = points.index_select(0, balls[distinct]).add_(shifts.index_select(0, owners))
+        for norm, layer in zip(self.norms, self.linears[1:], strict=False):
+            rows = layer(ragged_norm_relu(rows, repeats, norm))
+        return ragged_norm_relu(rows, repeats, self.norms[-1], starts)

@@ -4,17 +4,23 @@ mmengine only warns about weights that do not fit, and would go on to test rando
 """
 
 import json
+import logging
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import torch
+from mmengine.logging import print_log
 from torch import Tensor
 
 from ..errors import InputError
+from ..text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 SETTINGS_KEY = "_extra_state"  # torch's name for what `get_extra_state` returns
+
+_FREE_TO_DIFFER = re.compile("dropout|loss|init_std")
 
 
 class WrongCheckpointError(InputError):
@@ -40,32 +46,69 @@ def from_tensor(tensor: Tensor) -> Any:
 
 def read_settings(state_dict: Mapping[str, Tensor]) -> dict[str, Any]:
     """The arguments of the `Vote2CapDETR` that these weights are for."""
-    if SETTINGS_KEY not in state_dict:
+    if not isinstance(state_dict, Mapping) or SETTINGS_KEY not in state_dict:
         raise WrongCheckpointError(
             "not a checkpoint of this package. Convert the authors' files with "
             "tools/convert_checkpoint.py."
         )
-    stored = from_tensor(state_dict[SETTINGS_KEY])
-    if stored["format_version"] != FORMAT_VERSION:
-        raise WrongCheckpointError(
-            f"has format version {stored['format_version']}; this release reads {FORMAT_VERSION}."
-        )
-    return stored["model"]
+    check_tensors(state_dict)
+    try:
+        stored = from_tensor(state_dict[SETTINGS_KEY])
+        if (version := stored["format_version"]) == FORMAT_VERSION:
+            _essentials(stored["model"])
+            if (words := state_dict.get(f"caption_head.{SETTINGS_KEY}")) is not None:
+                Vocabulary([*map(str.__str__, from_tensor(words))])
+            return stored["model"]
+    except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
+        raise WrongCheckpointError(f"its settings or words are damaged ({error!r}).") from error
+    raise WrongCheckpointError(
+        f"has format version {version}, but this release reads {FORMAT_VERSION}. Upgrade it."
+    )
+
+
+def leaves(settings: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value in nested dicts and lists, with the keys that lead to it."""
+    if isinstance(settings, Mapping | list | tuple) and settings:
+        for key, value in (
+            settings.items() if isinstance(settings, Mapping) else enumerate(settings)
+        ):
+            yield from leaves(value, (*path, str(key)))
+    else:
+        yield path, settings
 
 
 def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any]) -> None:
-    """Refuse differences that the weights' names and shapes would not show."""
-
-    def essentials(settings: Mapping[str, Any]) -> dict[str, object]:
-        return {
-            "input features": sorted(settings["data_preprocessor"]["features"]),
-            "classes": list(settings["classes"]),
-            "bounded votes (++)": settings["bbox_head"]["queries"].get("bounded", False),
-        }
-
-    for name, value in essentials(saved).items():
-        if value != (wanted := essentials(own)[name]):
+    """Refuse or point out differences that the weights' names and shapes would not show."""
+    for name, value in _essentials(saved).items():
+        if value != (wanted := _essentials(own)[name]):
             raise WrongCheckpointError(f"its {name} are {value}, but the config's are {wanted}.")
+
+    parts = [
+        name for name in ("encoder", "bbox_head", "caption_head") if saved.get(name) and own[name]
+    ]
+    theirs, ours = (dict(leaves({name: each[name] for name in parts})) for each in (saved, own))
+    for path in sorted(theirs.keys() | ours.keys()):
+        name, was, now = ".".join(path), theirs.get(path, "unset"), ours.get(path, "unset")
+        if was != now and not _FREE_TO_DIFFER.search(name):
+            message = f"model.{name} is {now}, but these weights were trained with {was}."
+            print_log(message, "current", logging.WARNING)
+
+
+def _essentials(settings: Mapping[str, Any]) -> dict[str, object]:
+    return {
+        "input features": sorted(settings["data_preprocessor"]["features"]),
+        "classes": list(settings["classes"]),
+        "bounded votes (++)": settings["bbox_head"]["queries"].get("bounded", False),
+    }
+
+
+def check_tensors(weights: Mapping[Any, Any]) -> None:
+    for name, value in weights.items():
+        dense = isinstance(value, Tensor) and value.layout == torch.strided and not value.is_meta
+        if not (
+            isinstance(name, str) and dense and value.nbytes <= value.untyped_storage().nbytes()
+        ):
+            raise WrongCheckpointError(f"its entry {name!r} is not a whole tensor.")
 
 
 def check_weights(saved: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> None:
@@ -80,3 +123,6 @@ def check_weights(saved: Mapping[str, Tensor], own: Mapping[str, Tensor]) -> Non
             raise WrongCheckpointError(
                 f"does not fit the config: it {fault} {len(names)} weights, such as {names[0]}."
             )
+    for name in shared:
+        if not saved[name].isfinite().all():
+            raise WrongCheckpointError(f"its weight {name} is not finite.")
