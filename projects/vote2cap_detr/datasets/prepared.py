@@ -4,6 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypedDict
 
+from ..errors import InputError
+from ..io.files import read_json
+
 FORMAT_VERSION = 1
 
 SCANNET_CLASSES = (
@@ -37,6 +40,21 @@ class Index(TypedDict):
 
     metainfo: IndexMetainfo
     data_list: list[ScanRecord]
+
+
+def read_index(path: str | Path) -> Index:
+    """An index of this release's format, with at least one scan."""
+    match index := read_json(path):
+        case {"metainfo": {"format_version": version}} if version != FORMAT_VERSION:
+            raise InputError(
+                f"{path}: has format version {version}, not {FORMAT_VERSION}. Run "
+                "tools/create_data.py again."
+            )
+        case {"metainfo": {"format_version": _, "classes": list()}, "data_list": list(scans)}:
+            if not scans:
+                raise InputError(f"{path}: the split has no scans.")
+            return index
+    raise InputError(f"{path}: not an index that tools/create_data.py wrote.")
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from mmengine.logging import print_log
 
-from ..datasets.prepared import FORMAT_VERSION, Index, ScanRecord
+from ..datasets.prepared import ScanRecord, read_index
 from ..errors import InputError
 from ..io.files import read_json
 from ..text.scorers import CAPTION_METRICS
@@ -31,10 +31,7 @@ def score_file(
     benchmark: bool = False,
 ) -> dict[str, float]:
     """Log and return the metrics of a predictions.json, a pred.json or its zip."""
-    index: Index = read_json(index_path)
-    with blaming(index_path):
-        if as_mapping(index, "an index")["metainfo"]["format_version"] != FORMAT_VERSION:
-            raise ValueError("was prepared by another release; convert the data again")
+    index = read_index(index_path)
     if not any(record["objects"] for record in index["data_list"]):
         raise InputError(f"{index_path}: has no labelled object to score against.")
     found = {scan.scan_id: scan for scan in read_results(path, index["metainfo"]["classes"])}
