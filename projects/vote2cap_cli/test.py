@@ -23,6 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="report mean and spread over N samplings of the points",
     )
     parser.add_argument(
+        "--benchmark", action="store_true", help="add Scan2Cap's precision, recall and F1"
+    )
+    parser.add_argument(
         "--submission",
         metavar="FILE.zip",
         help="caption the test split for the Scan2Cap benchmark, and score nothing",
@@ -30,9 +33,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from vote2cap_detr.apis.testing import evaluate
+    from vote2cap_detr.apis.testing import evaluate, write_submission
     from vote2cap_detr.engine.runners import stage_config
+    from vote2cap_detr.errors import InputError
 
+    if args.submission and (args.seeds != 1 or args.benchmark or args.per_layer):
+        raise InputError("--submission scores nothing: drop --seeds, --benchmark and --per-layer.")
     config = stage_config(load_config(args), args.stage)
     if args.per_layer:
         config.model.test_cfg.per_layer = True
@@ -41,6 +47,6 @@ def run(args: Namespace) -> None:
             draw=True, show=args.show, test_out_dir=args.show_dir, score_thr=args.score_thr
         )
     if args.submission:
-        config.test_dataloader.dataset.split = "test"
-        config.test_evaluator = [dict(type="SubmissionWriter", out_file=args.submission)]
-    evaluate(config, args.checkpoint, max(args.seeds, 1))
+        write_submission(config, args.checkpoint, args.submission)
+    else:
+        evaluate(config, args.checkpoint, args.seeds, args.benchmark)

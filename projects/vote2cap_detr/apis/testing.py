@@ -1,4 +1,4 @@
-"""Scoring a checkpoint on a split."""
+"""Scoring a checkpoint on a split, and captioning the benchmark's test scans."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,31 +14,56 @@ from ..errors import InputError
 from ..io.files import write_json
 
 
-def evaluate(config: Config, checkpoint: str, seeds: int = 1) -> dict[str, float]:
+def evaluate(
+    config: Config, checkpoint: str, seeds: int = 1, benchmark: bool = False
+) -> dict[str, float]:
     """Test, and write `predictions.json` and `metrics.json` into the config's work directory.
 
     With several `seeds`, each samples the points anew. The metrics are then means, with standard
     deviations under `<key>_std`, and predictions and pictures are those of the first seed.
+    `benchmark` adds Scan2Cap's precision, recall and F1.
     """
+    if seeds < 1:
+        raise InputError(f"--seeds must be at least 1, not {seeds}.")
     check_data(config, "test_dataloader")
     work_dir = Path(config.work_dir)
-    runs = []
-    for seed in range(seeds):
-        run = stage_config(config, None)
-        run.load_from, run.resume = checkpoint, False
-        if seed == 0:
-            writer = dict(type="PredictionWriter", out_file=str(work_dir / "predictions.json"))
-            run.test_evaluator.append(writer)
-        else:
-            _resample(run, seed)
-        with open_runner(run) as runner:
-            runs.append(runner.test())
+    runs = [_prepare_run(config, checkpoint) for _ in range(seeds)]
+    for offset, run in enumerate(runs):
+        if benchmark:
+            run.test_evaluator.append(dict(type="BenchmarkCaptionMetric"))
+        if offset:
+            _resample(run, offset)
+    writer = dict(type="PredictionWriter", out_file=str(work_dir / "predictions.json"))
+    runs[0].test_evaluator.append(writer)
 
-    metrics = runs[0] if seeds == 1 else _summarise(runs)
+    results = [_test(run) for run in runs]
+    metrics = results[0] if seeds == 1 else _summarise(results)
     if is_main_process():
         write_json(work_dir / "metrics.json", metrics, indent=2)
-        print_log(f"Wrote metrics.json and predictions.json to {work_dir}", "current")
+        print_log(f"Wrote {work_dir / 'metrics.json'}", "current")
     return metrics
+
+
+def write_submission(config: Config, checkpoint: str, out_file: str) -> None:
+    """Caption the test split for the Scan2Cap benchmark. Earlier scores are left as they are."""
+    run = _prepare_run(config, checkpoint)
+    run.test_dataloader.dataset.split = "test"
+    run.test_evaluator = [dict(type="SubmissionWriter", out_file=out_file)]
+    check_data(run, "test_dataloader")
+    _test(run)
+
+
+def _prepare_run(config: Config, checkpoint: str) -> Config:
+    run = stage_config(config, None)
+    run.load_from, run.resume = checkpoint, False
+    if isinstance(run.test_evaluator, dict):
+        run.test_evaluator = [run.test_evaluator]
+    return run
+
+
+def _test(run: Config) -> dict[str, float]:
+    with open_runner(run) as runner:
+        return runner.test()
 
 
 def _resample(config: Config, offset: int) -> None:
@@ -52,10 +77,11 @@ def _resample(config: Config, offset: int) -> None:
 
 
 def _summarise(runs: Sequence[dict[str, float]]) -> dict[str, float]:
-    summary = {}
+    summary, lines = {}, [f"Mean ± standard deviation over {len(runs)} samplings, × 100"]
     for key in [key for key in runs[0] if all(key in run for run in runs)]:
         values = [run[key] for run in runs]
         summary[key], summary[f"{key}_std"] = mean(values), stdev(values)
         if not PER_CLASS_KEY.search(key):
-            print_log(f"{key}: {mean(values):.4f} ± {stdev(values):.4f}", "current")
+            lines.append(f"{key:>24} {100 * mean(values):7.2f} ± {100 * stdev(values):.2f}")
+    print_log("\n".join(lines), "current")
     return summary

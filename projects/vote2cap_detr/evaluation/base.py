@@ -20,6 +20,10 @@ class ScanMetric(BaseMetric):
 
     default_prefix = ""
 
+    def __init__(self, collect_device: str = "gpu", **kwargs: Any) -> None:
+        # "gpu" is mmengine's name for the process group. "cpu" needs a folder that all ranks share.
+        super().__init__(collect_device, **kwargs)
+
     @property
     def classes(self) -> Sequence[str]:
         return self.dataset_meta["classes"]
