@@ -1,0 +1,1 @@
+_base_ = ["_base_/model_pp.py", "_base_/nr3d.py", "_base_/runtime.py"]

@@ -1,0 +1,58 @@
+"""Any config at a size that trains in a moment."""
+
+import gc
+from pathlib import Path
+
+from mmengine.config import Config
+
+from vote2cap_detr.engine.runners import LOADERS
+from vote2cap_detr.io.configs import read_config
+
+ROOT = Path(__file__).parents[1]
+NUM_POINTS, NUM_TOKENS, WIDTH = 256, 16, 16
+
+
+def skip_housekeeping(monkeypatch):
+    """mmengine formats the config for each log and checkpoint, and collects the garbage for each
+    data set. At this size that is most of the time."""
+    monkeypatch.setattr(Config, "pretty_text", "")
+    monkeypatch.setattr(gc, "collect", lambda: 0)
+
+
+def small_config(name, data_root, work_dir, iterations=2):
+    """Sizes shrink. Switches, layer counts, sources, pipelines and rates stay the config's own."""
+    config = read_config(name)
+    model = config.model
+    context_size = model.caption_head.context_size * NUM_TOKENS // model.encoder.num_tokens[-1]
+    options = {
+        "work_dir": str(work_dir),
+        "model.data_preprocessor.num_points": NUM_POINTS,
+        "model.encoder.num_tokens": (2 * NUM_TOKENS, NUM_TOKENS),
+        "model.encoder.tokenizer.widths": [WIDTH],
+        "model.encoder.downsampler.widths": [WIDTH],
+        "model.bbox_head.queries.num_queries": 12,
+        "model.caption_head.context_size": context_size,
+        "model.caption_head.max_steps": 6,
+        "test_evaluator.1.metrics": ["CIDEr", "ROUGE-L"],  # METEOR takes seconds to start
+    }
+    if model.bbox_head.queries.pooling:
+        options["model.bbox_head.queries.pooling.widths"] = [WIDTH]
+    for loader in LOADERS:
+        options[f"{loader}.dataset.data_root"] = str(data_root)
+        options[f"{loader}.num_workers"] = 0
+    for stage in config.stages:
+        options[f"stages.{stage}.train_cfg.max_iters"] = iterations
+        options[f"stages.{stage}.train_dataloader.batch_size"] = 2
+    config.merge_from_dict(options | {"optim_wrapper.compile": False})
+
+    parts = [config, *config.stages.values()]
+    for loader in (part.get(name, {}) for part in parts for name in LOADERS):
+        for step in loader.get("dataset", {}).get("pipeline", []):
+            step.update(dict.fromkeys(step.keys() & {"num_points", "min_points"}, NUM_POINTS))
+    return config
+
+
+def save_config(config, path):
+    """Quicker than `Config.dump`, which spends a second on formatting."""
+    path.write_text("".join(f"{key} = {value!r}\n" for key, value in config.to_dict().items()))
+    return str(path)
