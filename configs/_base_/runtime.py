@@ -13,7 +13,7 @@ default_hooks = dict(
 custom_hooks = [
     dict(type="NonFiniteStepHook"),
     dict(type="SaveOnSignalHook"),
-    dict(type="SyncBuffersHook"),
+    dict(type="BroadcastBuffersHook"),
 ]
 log_processor = dict(
     type="BriefLogProcessor",
@@ -28,4 +28,4 @@ visualizer = dict(type="CaptionVisualizer", vis_backends=[dict(type="LocalVisBac
 env_cfg = dict(
     mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0), dist_cfg=dict(backend="nccl")
 )
-model_wrapper_cfg = dict(type="Replica")
+model_wrapper_cfg = dict(type="mmdet3d.Replica")  # looked up without the default scope

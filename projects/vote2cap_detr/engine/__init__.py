@@ -1,7 +1,7 @@
 """Training stages, loops and hooks."""
 
 from .checkpoints import StageCheckpointHook
-from .distributed import Replica
+from .distributed import BroadcastBuffersHook, Replica
 from .guards import NonFiniteStepHook, SaveOnSignalHook
 from .logs import BriefLogProcessor
 from .loop import ObjectiveTrainLoop
@@ -10,6 +10,7 @@ from .staged_runner import StagedRunner
 
 __all__ = [
     "BriefLogProcessor",
+    "BroadcastBuffersHook",
     "FusedOptimWrapper",
     "MergedGroupsConstructor",
     "NonFiniteStepHook",

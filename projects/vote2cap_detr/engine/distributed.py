@@ -3,9 +3,11 @@
 from typing import Any
 
 import torch
-from mmdet3d.registry import MODEL_WRAPPERS
+from mmdet3d.registry import HOOKS, MODEL_WRAPPERS
 from mmengine.config import Config
-from mmengine.dist import init_dist, is_distributed
+from mmengine.dist import broadcast, get_world_size, init_dist, is_distributed
+from mmengine.hooks import Hook
+from mmengine.runner import Runner
 from torch import nn
 
 
@@ -18,6 +20,33 @@ def join_ranks(config: Config) -> None:
         torch.distributed.init_process_group("gloo")
     else:
         init_dist(launcher, **config.env_cfg.dist_cfg)
+
+
+def scale_rate_floors(config: Config) -> None:
+    """Complete `auto_scale_lr`, with which mmengine scales the rates but not a cosine's floor.
+
+    The detector's rate in the MLE stage is fixed only while it equals that floor.
+    """
+    scaling = config.get("auto_scale_lr") or {}
+    if not scaling.get("enable"):
+        return
+    ratio = get_world_size() * config.train_dataloader.batch_size / scaling["base_batch_size"]
+    schedulers = config.get("param_scheduler") or []
+    for scheduler in [schedulers] if isinstance(schedulers, dict) else schedulers:
+        if scheduler.get("eta_min"):
+            scheduler["eta_min"] *= ratio
+
+
+@HOOKS.register_module()
+class BroadcastBuffersHook(Hook):
+    """Gives every rank the first one's batch-norm statistics, as DDP does, before they are used.
+
+    Checkpoints hold only those, so the average that `SyncBuffersHook` takes would not resume.
+    """
+
+    def before_val_epoch(self, runner: Runner) -> None:
+        for buffer in runner.model.buffers():
+            broadcast(buffer)
 
 
 @MODEL_WRAPPERS.register_module()

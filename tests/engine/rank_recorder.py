@@ -1,0 +1,33 @@
+"""A hook, imported by each rank of a test's run, that saves what that rank saw and ended with."""
+
+import math
+from pathlib import Path
+
+import pytest
+import torch
+from mmdet3d.registry import HOOKS
+from mmengine.hooks import Hook
+
+from tests.small_runs import skip_housekeeping
+
+skip_housekeeping(pytest.MonkeyPatch())
+
+
+@HOOKS.register_module()
+class RankRecorder(Hook):
+    def before_train(self, runner):
+        self.steps = []
+
+    def after_train_iter(self, runner, batch_idx, data_batch, outputs):
+        subjects = data_batch.subjects
+        self.steps.append(
+            {
+                "boxes": int(data_batch.targets.counts.sum()),
+                "described": int(subjects.real.sum()) if subjects else 0,
+                "finite": math.isfinite(outputs["loss"] + outputs["grad_norm"]),
+            }
+        )
+
+    def after_train(self, runner):
+        record = {"steps": self.steps, "weights": runner.model.module.state_dict()}
+        torch.save(record, Path(runner.work_dir, f"rank{runner.rank}.pt"))
