@@ -5,22 +5,28 @@ _base_ = "vote2cap_scanrefer.py"
 width, num_points = 64, 2048
 
 model = dict(
-    data_preprocessor=dict(num_points=num_points),
+    # At the usual scale, pretraining leaves so narrow a network blind to colour.
+    data_preprocessor=dict(num_points=num_points, color_unit=48),
     encoder=dict(
-        num_tokens=(192, 96),
-        tokenizer=dict(radius=0.4, slots=16, widths=[32, 32, width]),
-        downsampler=dict(radius=0.8, slots=8, widths=[width, width]),
-        radii=[0.6, 1.4],
+        num_tokens=(160, 128),
+        tokenizer=dict(radius=0.4, slots=16, widths=[32, width]),
+        downsampler=dict(radius=0.5, slots=4, widths=[width]),
+        radii=[0.8, 1.4],
         heads=2,
         hidden_width=width,
         dropout=0.0,
     ),
     bbox_head=dict(
-        queries=dict(num_queries=48, pooling=dict(radius=0.4, slots=8, widths=[width, width])),
+        queries=dict(num_queries=48, pooling=dict(radius=0.4, slots=8, widths=[width])),
         decoder=dict(num_layers=2, heads=2, hidden_width=2 * width, dropout=0.0),
         dropout=0.0,
     ),
-    caption_head=dict(context_size=24, language_model=dict(heads=2, dropout=0.0), max_steps=20),
+    caption_head=dict(
+        context_size=24,
+        language_model=dict(dropout=0.0, init_std=0.15),
+        max_steps=20,
+        loss_weight=40,
+    ),
 )
 
 _base_.train_dataloader.dataset.pipeline[2].num_points = num_points
@@ -43,14 +49,14 @@ stages = dict(
         param_scheduler=[warm_up, _base_.cosine],
     ),
     mle=dict(
-        train_cfg=dict(max_iters=1500, val_interval=500),
+        train_cfg=dict(max_iters=2400, val_interval=600),
         # The detector learns on at the full rate: it had no use for colour until now.
         optim_wrapper=dict(optimizer=dict(lr=3e-3), paramwise_cfg=None),
         param_scheduler=[warm_up, _base_.cosine],
     ),
     scst=dict(
         train_dataloader=dict(batch_size=4),
-        train_cfg=dict(max_iters=200, val_interval=50),
+        train_cfg=dict(max_iters=300, val_interval=100),
         optim_wrapper=dict(optimizer=dict(lr=1e-4)),
     ),
 )

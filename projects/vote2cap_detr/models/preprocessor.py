@@ -22,16 +22,18 @@ class ScanPreprocessor(BaseDataPreprocessor):
     Args:
         features: Any of `color`, `normal`, `multiview` and `height`.
         num_points: How many points of a scan the model is trained to see.
+        color_unit: The difference in 0..255 colour that reaches the network as 1.
     """
 
     mean_color: Tensor
 
-    def __init__(self, features: Sequence[str], num_points: int) -> None:
+    def __init__(self, features: Sequence[str], num_points: int, color_unit: float = 256) -> None:
         super().__init__(non_blocking=True)
         if unknown := set(features) - set(_COLUMNS):
             raise InputError(f"unknown point features {sorted(unknown)}; use {list(_COLUMNS)}.")
         self.features = tuple(name for name in _COLUMNS if name in features)
         self.num_points = num_points
+        self.color_unit = color_unit
         self.register_buffer("mean_color", torch.tensor(_MEAN_COLOR), persistent=False)
 
     @property
@@ -52,5 +54,7 @@ class ScanPreprocessor(BaseDataPreprocessor):
             if points.shape[-1] < stop:
                 raise InputError(f"the model needs {name} features, which these points lack.")
             feature = points[..., start:stop]
-            columns.append((feature - self.mean_color) / 256 if name == "color" else feature)
+            if name == "color":
+                feature = (feature - self.mean_color) / self.color_unit
+            columns.append(feature)
         return {"inputs": {"points": torch.cat(columns, -1)}, "data_samples": data["data_samples"]}
