@@ -58,6 +58,6 @@ def single_scan(
         call = partial(apis.inference_detector, model, points)
         yield measure(f"one scan, {work}", call, repeats, note=f"{count} objects")
     inferencer = Vote2CapInferencer(checkpoint)
-    for align in ("none", "auto"):
-        call = partial(inferencer, points, align=align)
-        yield measure(f"one scan, Vote2CapInferencer, align={align}", call, repeats)
+    for frame, options in (("given", dict(up="z", align="none")), ("found", {})):
+        call = partial(inferencer, points, **options)
+        yield measure(f"one scan, Vote2CapInferencer, frame {frame}", call, repeats)

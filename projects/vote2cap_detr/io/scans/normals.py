@@ -12,7 +12,7 @@ _SIDED_SHARE = 0.8
 def surface_normals(positions: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """[Q, 3] unit normals of planes fitted to each query's neighbours, facing either way."""
     tree = KDTree(positions, balanced_tree=False)
-    patches = positions[tree.query(queries, min(_NEIGHBOURS, len(positions)))[1]]
+    patches = positions[tree.query(queries, min(_NEIGHBOURS, len(positions)), workers=-1)[1]]
     patches -= patches.mean(axis=1, keepdims=True)
     return np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
 
