@@ -49,15 +49,15 @@ stages = dict(
         param_scheduler=[warm_up, _base_.cosine],
     ),
     mle=dict(
-        train_cfg=dict(max_iters=2400, val_interval=600),
+        train_cfg=dict(max_iters=1800, val_interval=600),
         # The detector learns on at the full rate: it had no use for colour until now.
         optim_wrapper=dict(optimizer=dict(lr=3e-3), paramwise_cfg=None),
         param_scheduler=[warm_up, _base_.cosine],
     ),
     scst=dict(
         train_dataloader=dict(batch_size=4),
-        train_cfg=dict(max_iters=300, val_interval=100),
-        optim_wrapper=dict(optimizer=dict(lr=1e-4)),
+        train_cfg=dict(max_iters=150, val_interval=50),
+        optim_wrapper=dict(optimizer=dict(lr=5e-5)),
     ),
 )
 default_hooks = dict(
