@@ -4,12 +4,18 @@ It stands outside `vote2cap_detr` so that `--help` and usage errors need not wai
 Each module here is one command: `add_arguments` declares it, and `run` calls the package.
 """
 
+import logging
 import pkgutil
+import re
+import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
+
+# torch puts a worker's whole traceback in front of its error's message.
+_WORKER_TRACEBACK = re.compile(r"^Caught \w+ in DataLoader worker.*\n[\w.]+: ", re.DOTALL)
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -33,9 +39,21 @@ def run_tool(name: str) -> None:
 
 
 def _run(command: ModuleType, args: Namespace) -> None:
+    logging.raiseExceptions = False  # on a full disk, each line of the log would add a traceback
+    try:
+        _run_or_explain(command, args)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
+    except ImportError as error:
+        if error.name != "cv2":  # that one carries its remedy
+            raise
+        sys.exit(f"error: {error}")
+
+
+def _run_or_explain(command: ModuleType, args: Namespace) -> None:
     from vote2cap_detr.errors import InputError
 
     try:
         command.run(args)
     except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
+        sys.exit(f"error: {_WORKER_TRACEBACK.sub('', str(error))}")

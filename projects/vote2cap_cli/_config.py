@@ -1,9 +1,13 @@
 """The arguments of the commands that read a config."""
 
 import os
+import re
 from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+
+_INNER_SPACE = re.compile(r"(?<![ ,\[(=]) +(?![ ,\])])")
 
 
 def add_config_arguments(parser: ArgumentParser) -> None:
@@ -33,18 +37,28 @@ def parse_options(args: Namespace) -> dict[str, Any]:
 
     if malformed := [option for option in args.cfg_options if "=" not in option]:
         raise InputError(f"--cfg-options takes KEY=VALUE, not {malformed[0]!r}.")
+    # mmengine drops every space, also from a path or a class's name.
+    hidden = [_INNER_SPACE.sub(lambda run: "\0" * len(run[0]), each) for each in args.cfg_options]
     parsed = Namespace()
-    DictAction([], "options")(ArgumentParser(), parsed, args.cfg_options)
-    return parsed.options
+    DictAction([], "options")(ArgumentParser(), parsed, hidden)
+    return {key: _with_spaces(value) for key, value in parsed.options.items()}
 
 
-def load_config(args: Namespace) -> Any:
+def _with_spaces(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)(map(_with_spaces, value))
+    return value.replace("\0", " ") if isinstance(value, str) else value
+
+
+def load_config(args: Namespace, flags: Mapping[str, Any] | None = None) -> Any:
+    """`flags` are the options that the command's own flags stand for."""
     from vote2cap_detr.engine.runners import LOADERS
     from vote2cap_detr.io.configs import read_config
 
-    options = parse_options(args)
+    options = {**parse_options(args), **(flags or {})}
     if args.data_root:
-        options |= {f"{loader}.dataset.data_root": args.data_root for loader in LOADERS}
+        kept = [loader for loader in LOADERS if options.get(loader, True)]
+        options |= {f"{loader}.dataset.data_root": args.data_root for loader in kept}
     config = read_config(args.config, options)
     default_work_dir = config.get("work_dir") or str(Path("work_dirs", Path(config.filename).stem))
     config.work_dir = args.work_dir or default_work_dir

@@ -31,11 +31,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from vote2cap_detr.engine import StagedRunner
 
-    config = load_config(args)
-    config.load_from = args.load_from or config.get("load_from")
-    config.resume = bool(args.resume) or config.get("resume", False)
-    if args.amp is not None:
-        config.optim_wrapper.amp = args.amp
-    if args.auto_scale_lr:
-        config.auto_scale_lr.enable = True
+    flags = {
+        "load_from": args.load_from,
+        "resume": bool(args.resume) or None,
+        "optim_wrapper.amp": args.amp,
+        "auto_scale_lr.enable": args.auto_scale_lr or None,
+    }
+    config = load_config(args, {key: value for key, value in flags.items() if value is not None})
     StagedRunner(config).train(args.stage, None if args.resume == "auto" else args.resume)

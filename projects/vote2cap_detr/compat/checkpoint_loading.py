@@ -4,18 +4,24 @@ The loader admits a short list of harmless types, and never runs code from the f
 """
 
 import pickle
+import warnings
 from argparse import Namespace
+from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import numpy as np
 import torch
 from mmengine.logging import HistoryBuffer
 from mmengine.runner import CheckpointLoader
-from numpy._core import multiarray
+from numpy._core.multiarray import scalar
 
 from ..errors import InputError
+
+_URL_PREFIXES = ("http://", "https://")
+_NUMBER_TYPES: set[type] = {type(np.dtype(code)) for code in "?bhilqBHILQefd"}
 
 
 def _history_statistic(owner: object, name: str) -> object:
@@ -25,19 +31,38 @@ def _history_statistic(owner: object, name: str) -> object:
     return getattr(HistoryBuffer, name)
 
 
+def _number_dtype(code: str, *_: object) -> np.dtype:
+    """Stand in for `np.dtype`: an array of objects would take a file's bytes for pointers."""
+    if type(np.dtype(code)) not in _NUMBER_TYPES:
+        raise pickle.UnpicklingError(f"it asks for an array of {code!r}")
+    return np.dtype(code, copy=True)
+
+
+def _empty_array(*_: object) -> np.ndarray:
+    """Stand in for `np.ndarray`, which would make any dtype. The file then fills the array."""
+    return np.empty(0)
+
+
 _SAFE_GLOBALS: list[Any] = [
     HistoryBuffer,
     (_history_statistic, "builtins.getattr"),
     Namespace,  # the authors' checkpoints hold their arguments
-    np.ndarray,
-    np.dtype,
-    *{type(np.dtype(code)) for code in "?bhilqBHILQefd"},
+    (_number_dtype, "numpy.dtype"),
+    (_empty_array, "numpy.ndarray"),
+    # torch fills only instances of listed types. No file can spell these names, which lack a dot.
+    *((kind, kind.__name__) for kind in _NUMBER_TYPES | {np.ndarray}),
     *(
-        (function, f"{package}.multiarray.{function.__name__}")
-        for function in (multiarray.scalar, multiarray._reconstruct)  # type: ignore[attr-defined]
+        (function, f"{package}.multiarray.{name}")
+        for function, name in ((scalar, "scalar"), (_empty_array, "_reconstruct"))
         for package in ("numpy.core", "numpy._core")
     ),
 ]
+
+
+def read_checkpoint(source: str | Path) -> dict[str, Any]:
+    """From a path or a URL."""
+    is_url = str(source).startswith(_URL_PREFIXES)
+    return load_from_http(str(source)) if is_url else load_from_local(source)
 
 
 @CheckpointLoader.register_scheme(prefixes="", force=True)
@@ -45,27 +70,37 @@ def load_from_local(filename: str | Path, map_location: Any = "cpu") -> dict[str
     path = Path(filename).expanduser()
     if not path.is_file():
         raise InputError(f"{path}: no such checkpoint.")
-    try:
-        with torch.serialization.safe_globals(_SAFE_GLOBALS):
-            checkpoint = torch.load(path, map_location=map_location, weights_only=True)
-    except Exception as error:  # damaged bytes fail in many ways
-        raise InputError(
-            f"{path}: not a checkpoint, damaged, or holds objects that could run code."
-        ) from error
-    if not isinstance(checkpoint, dict):
-        raise InputError(f"{path}: holds a {type(checkpoint).__name__}, not a checkpoint.")
-    if isinstance(checkpoint.get("meta"), dict):
-        checkpoint["meta"].pop("config", None)  # resuming would execute this text
+    with path.open("rb") as file:
+        try:
+            if is_zipfile(file):
+                _check_archive(ZipFile(file), path.stat().st_size)
+            file.seek(0)
+            with torch.serialization.safe_globals(_SAFE_GLOBALS), warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # about the pickles that it goes on to refuse
+                checkpoint = torch.load(file, map_location=map_location, weights_only=True)
+        except Exception as error:  # damaged bytes fail in many ways
+            raise InputError(
+                f"{path}: not a checkpoint, damaged, or holds objects that could run code."
+            ) from error
+    if not isinstance(checkpoint, dict) or not isinstance(checkpoint.get("meta", {}), dict):
+        raise InputError(f"{path}: not a checkpoint.")
+    checkpoint.get("meta", {}).pop("config", None)  # resuming would execute this text
     return checkpoint
 
 
-@CheckpointLoader.register_scheme(prefixes=("http://", "https://"), force=True)
+def _check_archive(archive: ZipFile, size: int) -> None:
+    """torch ignores the checksums, and would inflate whatever the directory claims."""
+    if sum(entry.file_size for entry in archive.infolist()) > size or archive.testzip():
+        raise BadZipFile
+
+
+@CheckpointLoader.register_scheme(prefixes=_URL_PREFIXES, force=True)
 def load_from_http(filename: str, map_location: Any = "cpu") -> dict[str, Any]:
     """mmengine's own loader unpickles a download without restriction."""
     with TemporaryDirectory() as folder:
         path = Path(folder, "download.pth")
         try:
-            torch.hub.download_url_to_file(filename, str(path))
+            torch.hub.download_url_to_file(filename, str(path), progress=False)
             return load_from_local(path, map_location)
-        except (InputError, OSError) as error:
+        except (HTTPException, InputError, OSError) as error:
             raise InputError(f"{filename}: {str(error).removeprefix(f'{path}: ')}") from error

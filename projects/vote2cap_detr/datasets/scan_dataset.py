@@ -1,5 +1,7 @@
 """Prepared scans with their boxes and descriptions."""
 
+import pickle
+from collections import Counter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,10 +10,10 @@ from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
 
 from ..errors import InputError
-from ..io.files import read_json
+from ..io.scans.limits import MAX_POINTS
 from ..io.vocabulary import read_vocabulary
 from ..text.vocabulary import Tokens, Vocabulary
-from .prepared import FORMAT_VERSION, Index, PreparedFolder
+from .prepared import Index, PreparedFolder, ScanRecord, read_index
 from .sampler import Draw
 from .transforms import numpy_seed
 
@@ -56,16 +58,30 @@ class ScanDataset(BaseDataset):
 
     def load_data_list(self) -> list[dict[str, Any]]:
         index = self._read_index()
-        self._metainfo["classes"] = list(index["metainfo"]["classes"])
-        for scan in index["data_list"]:
+        self._metainfo["classes"] = classes = index["metainfo"]["classes"]
+        scans = index["data_list"]
+        for position, scan in enumerate(scans):
+            if not _is_scan_record(scan, len(classes)):
+                raise InputError(
+                    f"{self.ann_file}: entry {position} of data_list is not a scan of 1 to "
+                    f"{MAX_POINTS:,} points in the form that docs/data.md describes."
+                )
             self._check_files(scan["scan_id"], scan["num_points"])
-        return [{**scan, **self._paths(scan["scan_id"])} for scan in index["data_list"]]
+        [(scan_id, count)] = Counter(scan["scan_id"] for scan in scans).most_common(1)
+        if count > 1:
+            raise InputError(f"{self.ann_file}: lists the scan {scan_id} {count} times.")
+        return [self._data_info(scan) for scan in scans]
 
     def __getitem__(self, index: int | Draw) -> Any:
         if isinstance(index, Draw):
             with numpy_seed(index.seed):
                 return super().__getitem__(index.scan)
         return super().__getitem__(index)
+
+    def prepare_data(self, idx: int) -> Any:
+        info = self.get_data_info(idx)
+        self._check_files(info["scan_id"], info["num_points"])  # they may have changed since
+        return self.pipeline(info)
 
     def descriptions(self) -> list[list[Tokens]]:
         """The descriptions of each described object."""
@@ -77,29 +93,29 @@ class ScanDataset(BaseDataset):
     def vocabulary(self) -> Vocabulary:
         return read_vocabulary(self.folder.vocabulary(self.source))
 
+    def _serialize_data(self) -> tuple[np.ndarray, np.ndarray]:
+        """As mmengine does, but without its half second of garbage collection per data set."""
+        records = [pickle.dumps(record) for record in self.data_list]
+        self.data_list.clear()
+        return np.frombuffer(b"".join(records), np.uint8), np.cumsum([*map(len, records)])
+
     def _read_index(self) -> Index:
         path = Path(self.ann_file)
         if not path.is_file():
             raise InputError(f"{path} is missing.\n{_HOW_TO_PREPARE.format(root=self.folder.root)}")
-        index = read_json(path)
-        version = (
-            index.get("metainfo", {}).get("format_version") if isinstance(index, dict) else None
-        )
-        if version != FORMAT_VERSION:
-            raise InputError(f"{path}: has format version {version}, not {FORMAT_VERSION}.")
-        if not index["data_list"]:
-            raise InputError(f"{path}: the split has no scans.")
-        return index
+        return read_index(path)
 
-    def _paths(self, scan_id: str) -> dict[str, Any]:
+    def _data_info(self, scan: ScanRecord) -> dict[str, Any]:
+        """Known keys only, since transforms would obey others."""
+        scan_id = scan["scan_id"]
         return {
+            **{key: value for key, value in scan.items() if key in ScanRecord.__annotations__},
             "lidar_points": {"lidar_path": str(self.folder.points(scan_id))},
             "instances_path": str(self.folder.instances(scan_id)),
             "multiview_path": str(self.folder.multiview(scan_id)) if self.multiview else None,
         }
 
     def _check_files(self, scan_id: str, num_points: int) -> None:
-        """Report now what would otherwise fail hours later, inside a worker."""
         if Path(scan_id).name != scan_id:
             raise InputError(f"{self.ann_file}: the scan id {scan_id!r} is not a plain name.")
         columns = {self.folder.points(scan_id): 9, self.folder.instances(scan_id): 1}
@@ -115,6 +131,35 @@ class ScanDataset(BaseDataset):
                     f"{path} is missing, or does not hold the {num_points} points that "
                     f"{self.ann_file} lists. Run tools/create_data.py again{flag}."
                 )
+
+
+def _is_scan_record(scan: object, num_classes: int) -> bool:
+    match scan:
+        case {
+            "scan_id": str(),
+            "num_points": int(count),
+            "labelled": bool(),
+            "objects": list(items),
+        }:
+            return 0 < count <= MAX_POINTS and all(_is_object(item, num_classes) for item in items)
+    return False
+
+
+def _is_object(item: object, num_classes: int) -> bool:
+    match item:
+        case {
+            "object_id": int(),
+            "label": int(label),
+            "box": list(box),
+            "descriptions": list(texts),
+        }:
+            return (
+                0 <= label < num_classes
+                and len(box) == 6
+                and all(isinstance(value, int | float) and abs(value) < 1e9 for value in box)
+                and all(isinstance(text, list) and {*map(type, text)} <= {str} for text in texts)
+            )
+    return False
 
 
 @DATASETS.register_module()

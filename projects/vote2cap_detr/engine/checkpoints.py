@@ -1,7 +1,9 @@
 """Saving a stage so that no moment of failure loses its last good state."""
 
 import logging
-import shutil
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,15 +12,20 @@ from mmdet3d.registry import HOOKS
 from mmengine.dist import master_only
 from mmengine.hooks import Hook
 from mmengine.logging import print_log
-from mmengine.runner import Runner
+from mmengine.model import is_model_wrapper
+from mmengine.runner import Runner, save_checkpoint
 
-from ..compat.checkpoint_loading import load_from_local
+from ..compat.checkpoint_loading import load_from_local, read_checkpoint
 from ..errors import InputError
-from ..io.files import atomic_path, write_json
+from ..io.files import atomic_path
+
+Checkpoint = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class StageFolder:
+    """A stage's checkpoints. One `iter_N.pth`, a snapshot, is enough to make the rest again."""
+
     path: Path
 
     @property
@@ -33,31 +40,61 @@ class StageFolder:
         return self.path / f"iter_{iteration}.pth"
 
     def snapshots(self) -> list[Path]:
-        """The files to resume from, newest first."""
+        """Newest first."""
         found = {path.stem.removeprefix("iter_"): path for path in self.path.glob("iter_*.pth")}
         return [found[number] for number in sorted(filter(str.isdecimal, found), key=int)[::-1]]
+
+    def has_progress(self) -> bool:
+        return self.marker.exists() or bool(self.snapshots())
 
     def is_used(self) -> bool:
         return any(self.path.glob("[!.]*.pth"))
 
+    def is_finished(self) -> bool:
+        try:
+            return self.marker.exists() and bool(load_from_local(self.best))
+        except InputError as error:
+            print_log(f"{error} Its stage counts as unfinished.", "current", logging.WARNING)
+            return False
+
     def newest_whole_snapshot(self) -> Path | None:
-        snapshots = self.snapshots()
-        for path in snapshots:
+        for path in self.snapshots():
             try:
-                load_from_local(path)
+                snapshot_stage(path)
             except InputError as error:
                 print_log(f"{error} Trying the checkpoint before it.", "current", logging.WARNING)
             else:
                 return path
-        if snapshots:
-            raise InputError(f"{self.path}: no checkpoint is whole. Remove them to start anew.")
+        if self.has_progress():
+            raise InputError(
+                f"{self.path}: holds no whole iter_N.pth. Move the folder away to start it anew."
+            )
         return None
 
-    @master_only
-    def finish(self, final: Path) -> None:
-        with atomic_path(final) as partial:
-            shutil.copyfile(self.best, partial)
-        write_json(self.marker, {"best": self.best.name})
+
+def snapshot_stage(source: str | Path) -> str:
+    """The stage that a snapshot belongs to."""
+    match read_checkpoint(source):
+        case {
+            "meta": {"stage": str(stage), "iter": int()},
+            "optimizer": dict(),
+            "best": None | {"meta": {"score": float()}, "state_dict": dict()},
+        }:
+            return stage
+    raise InputError(f"{source}: cannot be resumed from, as only a stage's iter_N.pth can.")
+
+
+@contextmanager
+def saving(path: Path) -> Iterator[Path]:
+    """`atomic_path` for what a run must not lose."""
+    try:
+        with atomic_path(path, durable=True) as partial:
+            yield partial
+    except OSError as error:
+        raise InputError(
+            f"{path}: cannot be saved ({error.strerror}). Earlier checkpoints are whole; "
+            "mend that, then pass --resume."
+        ) from error
 
 
 @HOOKS.register_module()
@@ -67,7 +104,9 @@ class StageCheckpointHook(Hook):
     mmengine's `CheckpointHook` deletes the old file first, and then writes in place.
 
     Args:
-        save_best: The validation metric, higher being better. Without it the last weights win.
+        save_best: The validation metric, higher being better. Without it, or in a tie, the
+            later weights win.
+        max_keep_ckpts: How many snapshots stay; 0 for all.
     """
 
     priority = "VERY_LOW"
@@ -78,56 +117,75 @@ class StageCheckpointHook(Hook):
         self.interval = interval
         self.save_best = save_best
         self.max_keep_ckpts = max_keep_ckpts
-        self._best_score = -float("inf")
+        self._best: Checkpoint | None = None
 
-    def before_train(self, runner: Runner) -> None:
-        self.folder = StageFolder(Path(runner.work_dir))
-        if self.folder.best.exists():
-            self._best_score = load_from_local(self.folder.best)["meta"]["score"]
+    def after_load_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
+        if runner.cfg.get("resume"):
+            self._best = checkpoint["best"]
+
+    def before_save_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
+        _check_finite(checkpoint)
+        checkpoint["best"] = self._best
 
     def after_train_iter(self, runner: Runner, batch_idx: int, **_: Any) -> None:
         if self.every_n_train_iters(runner, self.interval) or self.is_last_train_iter(runner):
-            self.save_snapshot(runner)
+            self.save_snapshot(runner, runner.iter + 1)
 
+    @master_only
     def after_val_epoch(self, runner: Runner, metrics: dict[str, float]) -> None:
         if self.save_best is None:
             return
-        if self.save_best not in metrics:
+        score = float(metrics.get(self.save_best, math.nan))
+        if math.isnan(score):
             runner.logger.warning(f"Validation gave no {self.save_best} to rank these weights by.")
-        elif (score := float(metrics[self.save_best])) > self._best_score:
-            self._best_score = score
-            self._save(runner, self.folder.best, runner.iter, resumable=False)
-            runner.logger.info(f"Best {self.save_best} so far, {score:.4f}: {self.folder.best}")
-
-    def after_train(self, runner: Runner) -> None:
-        if self._best_score == -float("inf"):
-            self._save(runner, self.folder.best, runner.iter, resumable=False)
+        elif self._best is None or score >= self._best["meta"]["score"]:
+            self._best = _weights(runner, score)
+            path = self._save_best(runner, self._best)
+            runner.logger.info(f"Best {self.save_best} so far, {score:.4f}: {path}")
 
     @master_only
-    def save_snapshot(self, runner: Runner) -> None:
-        """Save the iteration that is just ending."""
-        newest = self.folder.snapshot(runner.iter + 1)
-        self._save(runner, newest, runner.iter + 1, resumable=True)
-        snapshots = self.folder.snapshots()
+    def after_train(self, runner: Runner) -> None:
+        # Again, since the file may be lost, or from beyond the point that was resumed.
+        self._save_best(runner, self._best or _weights(runner, None))
+
+    @master_only
+    def save_snapshot(self, runner: Runner, iteration: int) -> None:
+        """Save the state after so many iterations."""
+        folder = StageFolder(Path(runner.work_dir))
+        newest = folder.snapshot(iteration)
+        with saving(newest) as partial:
+            runner.save_checkpoint(
+                str(partial.parent),
+                partial.name,
+                save_param_scheduler=bool(runner.param_schedulers),
+                meta={"iter": iteration, "stage": runner.cfg.get("stage")},
+                by_epoch=False,
+            )
+        snapshots = folder.snapshots()
         if self.max_keep_ckpts > 0:
             for old in snapshots[snapshots.index(newest) + self.max_keep_ckpts :]:
                 old.unlink()
 
-    @master_only
-    def _save(self, runner: Runner, path: Path, iteration: int, resumable: bool) -> None:
-        meta = {"iter": iteration, "stage": runner.cfg.get("stage"), "score": self._best_score}
-        try:
-            with atomic_path(path) as partial:
-                runner.save_checkpoint(
-                    str(partial.parent),
-                    partial.name,
-                    save_optimizer=resumable,
-                    save_param_scheduler=resumable and bool(runner.param_schedulers),
-                    meta=meta,
-                    by_epoch=False,
-                )
-        except OSError as error:
+    def _save_best(self, runner: Runner, best: Checkpoint) -> Path:
+        _check_finite(best)
+        path = StageFolder(Path(runner.work_dir)).best
+        with saving(path) as partial:
+            save_checkpoint(best, str(partial))
+        return path
+
+
+def _weights(runner: Runner, score: float | None) -> Checkpoint:
+    model = runner.model.module if is_model_wrapper(runner.model) else runner.model
+    meta = dict(stage=runner.cfg.get("stage"), iter=runner.iter, score=score, seed=runner.seed)
+    state_dict = {name: value.to("cpu", copy=True) for name, value in model.state_dict().items()}
+    return {"meta": {**meta, "dataset_meta": model.dataset_meta}, "state_dict": state_dict}
+
+
+def _check_finite(checkpoint: Checkpoint) -> None:
+    """Finite gradients can still overflow a weight or a running variance."""
+    for name, value in checkpoint["state_dict"].items():
+        if not value.isfinite().all():
             raise InputError(
-                f"{path}: cannot be saved ({error.strerror}). Earlier checkpoints are whole; "
-                "mend that, then pass --resume."
-            ) from error
+                f"training diverged: {name} is not finite, so nothing was saved. Earlier "
+                "checkpoints are sound. Check the data, or lower the rate."
+            )

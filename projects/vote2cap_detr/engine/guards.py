@@ -2,16 +2,22 @@
 
 import math
 import signal
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from mmdet3d.registry import HOOKS
-from mmengine.dist import all_reduce
+from mmengine.dist import all_reduce, barrier
 from mmengine.hooks import Hook
 from mmengine.runner import Runner
+from torch.utils.data import DataLoader
 
 from ..errors import InputError
+from ..io.processes import die_with_parent
 from .checkpoints import StageCheckpointHook
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 @HOOKS.register_module()
@@ -38,7 +44,7 @@ class NonFiniteStepHook(Hook):
             return
         torch._foreach_copy_(self._statistics, self._last_good)
         self._failures += 1
-        runner.logger.warning(f"Skipped iteration {runner.iter + 1}: its loss is not finite.")
+        runner.logger.warning(f"Skipped iteration {runner.iter + 1}: loss or gradient not finite.")
         if self._failures >= self.patience:
             raise InputError(
                 f"the loss or its gradient was not finite {self.patience} times in a row. The "
@@ -48,16 +54,19 @@ class NonFiniteStepHook(Hook):
 
 @HOOKS.register_module()
 class SaveOnSignalHook(Hook):
-    """On SIGTERM or Ctrl-C, finishes the iteration, saves it and exits. A second Ctrl-C is not
-    waited on."""
+    """On SIGTERM or Ctrl-C, finishes the batch, saves and exits. A second Ctrl-C exits at once."""
 
     priority = "LOWEST"
 
-    def before_train(self, runner: Runner) -> None:
+    def __init__(self) -> None:
         self._received = 0
-        self._handlers = {
-            number: signal.signal(number, self._note) for number in (signal.SIGINT, signal.SIGTERM)
-        }
+        self._handlers: dict[signal.Signals, Callable | int | None] = {}
+
+    def before_train(self, runner: Runner) -> None:
+        self._handlers = {number: signal.signal(number, self._note) for number in _STOP_SIGNALS}
+        for loop in filter(None, (runner.train_loop, runner.val_loop)):
+            stop_workers(loop.dataloader)  # mmengine's loop starts them as it is built
+            loop.dataloader.worker_init_fn = partial(_outlast, loop.dataloader.worker_init_fn)
 
     def _note(self, number: int, frame: object) -> None:
         if self._received == number == signal.SIGINT:
@@ -65,21 +74,44 @@ class SaveOnSignalHook(Hook):
         self._received = number
 
     def after_train_iter(self, runner: Runner, **_: Any) -> None:
+        self._stop_if_told(runner, runner.iter + 1)
+
+    def after_val_iter(self, runner: Runner, **_: Any) -> None:
+        if self._handlers:  # a scheduler may not wait for the end of a validation
+            self._stop_if_told(runner, runner.iter)
+
+    def after_train(self, runner: Runner) -> None:
+        self._stop_if_told(runner, runner.iter)
+        self.restore_handlers()
+
+    def _stop_if_told(self, runner: Runner, iteration: int) -> None:
         received = torch.tensor(self._received)
-        all_reduce(received, "max")  # ranks must stop at the same iteration
+        all_reduce(received, "max")  # ranks must stop at the same point
         if received:
             for hook in runner.hooks:
                 if isinstance(hook, StageCheckpointHook):
-                    hook.save_snapshot(runner)
-            runner.logger.info(f"Saved iteration {runner.iter + 1}. Continue with --resume.")
-            self._restore_handlers()
+                    hook.save_snapshot(runner, iteration)
+            runner.logger.info(f"Saved iteration {iteration}. Continue with --resume.")
+            barrier()  # a launcher kills the other ranks when the first one exits
             raise SystemExit(128 + int(received))
 
-    def after_train(self, runner: Runner) -> None:
-        self._restore_handlers()
-        if self._received:
-            raise SystemExit(128 + self._received)
+    def restore_handlers(self) -> None:
+        while self._handlers:
+            signal.signal(*self._handlers.popitem())
 
-    def _restore_handlers(self) -> None:
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
+
+def stop_workers(loader: DataLoader) -> None:
+    """Left to the garbage collector, each worker would be waited for in vain for 5 s."""
+    workers: Any = loader._iterator
+    if workers is not None:
+        workers._shutdown_workers()
+        loader._iterator = None
+
+
+def _outlast(initialise: Callable[[int], None] | None, worker: int) -> None:
+    """Terminals and schedulers also signal the workers, whose death would cut the saving short."""
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    die_with_parent()
+    if initialise:
+        initialise(worker)

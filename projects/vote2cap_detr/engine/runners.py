@@ -1,21 +1,24 @@
 """Building a stock mmengine runner for one stage, fitted to the machine."""
 
 import io
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from itertools import count
+from pathlib import Path
 
 import torch
-from mmdet3d.registry import DATASETS
+from mmdet3d.registry import DATASETS, MODELS
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
-from mmengine.runner import Runner
+from mmengine.runner import BaseLoop, Runner
 
 from ..errors import InputError
+from ..io.configs import blaming
+from ..io.processes import usable_cores
 from ..models.stored_settings import naming
-from .distributed import join_ranks
+from .distributed import join_ranks, scale_rate_floors
+from .guards import SaveOnSignalHook, stop_workers
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 
@@ -28,7 +31,8 @@ def stage_config(config: Config, stage: str | None) -> Config:
     stages = settings.pop("stages", {})
     if stage is not None and stage not in stages:
         raise InputError(f"{config.filename}: has no stage {stage!r}, only {', '.join(stages)}.")
-    result = Config(settings, filename=config.filename)
+    # mmengine would spend a second in yapf on each log, dump and checkpoint of this config.
+    result = Config(settings, filename=config.filename, format_python_code=False)
     result.merge_from_dict({**stages.get(stage, {}), "stage": stage})
     return result
 
@@ -36,7 +40,8 @@ def stage_config(config: Config, stage: str | None) -> Config:
 def check_data(config: Config, loader: str) -> None:
     """Refuse, before any long work, data that is missing or does not fit the model."""
     init_default_scope(config.default_scope)
-    dataset = DATASETS.build(config[loader].dataset)
+    with blaming(config):
+        dataset = DATASETS.build(config[loader].dataset)
     found, wanted = dataset.metainfo["classes"], list(config.model.classes)
     if found != wanted:
         raise InputError(
@@ -46,36 +51,51 @@ def check_data(config: Config, loader: str) -> None:
         raise InputError(f"the model needs multi-view features: set {loader}.dataset.multiview.")
 
 
+def check_model(config: Config) -> None:
+    """Refuse now what would stop this stage only after hours of those before it."""
+    with blaming(config):
+        objective = MODELS.build(config.model).objective
+    if objective:
+        objective.study(DATASETS.build(config.train_dataloader.dataset))
+
+
 @contextmanager
 def open_runner(config: Config) -> Iterator[Runner]:
-    """A runner whose workers and log files end with the block."""
-    runner = _build_runner(config)
+    """A runner whose workers, log files and signal handlers end with the block."""
+    with blaming(config):
+        runner = _build_runner(config)
     try:
-        with naming(config.get("load_from")):
+        with blaming(config), naming(config.get("load_from")):
             yield runner
     finally:
-        runner.visualizer.close()
         for loop in (runner._train_loop, runner._val_loop, runner._test_loop):
-            # Left to the garbage collector, each worker would be waited for in vain for 5 s.
-            workers = getattr(getattr(loop, "dataloader", None), "_iterator", None)
-            if workers is not None:
-                workers._shutdown_workers()
+            if isinstance(loop, BaseLoop):
+                stop_workers(loop.dataloader)
+        for hook in runner.hooks:
+            if isinstance(hook, SaveOnSignalHook):
+                hook.restore_handlers()
+        runner.visualizer.close()
 
 
 def _build_runner(config: Config) -> Runner:
     join_ranks(config)
+    scale_rate_floors(config)
     # Loggers, message hubs and visualizers are singletons by name, which stages must not share.
     config.experiment_name = f"{config.get('stage') or 'test'}{next(_serial_numbers)}"
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    cores = usable_cores()
     # Without a GPU the model itself needs the cores.
     busy_cores = 1 if torch.cuda.is_available() else torch.get_num_threads()
     spare_cores = max(cores - busy_cores, cores // 4)
     for loader in filter(None, map(config.get, LOADERS)):
         loader.num_workers = min(loader.get("num_workers", 0), spare_cores)
-        loader.persistent_workers = (
-            loader.get("persistent_workers", False) and loader.num_workers > 0
-        )
+        loader.persistent_workers = loader.num_workers > 0  # only those can be ended on time
         loader.pin_memory = torch.cuda.is_available()
+
+    if (
+        config.filename
+        and Path(config.filename).resolve().parent == Path(config.work_dir).resolve()
+    ):
+        config = Config(config.to_dict(), format_python_code=False)  # or its dump would replace it
 
     # The environment, the config and the hooks fill screens: they go to the log file alone.
     with redirect_stdout(io.StringIO()):

@@ -1,19 +1,29 @@
 """Training in stages, each on a fresh runner and from the best weights of the one before."""
 
 import gc
+import json
+import shutil
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
+from typing import NamedTuple
 
+import torch
 from mmdet3d.registry import RUNNERS
 from mmengine.config import Config
-from mmengine.dist import barrier
+from mmengine.dist import barrier, is_main_process, master_only
 from mmengine.logging import print_log
 
-from ..compat.checkpoint_loading import load_from_local
 from ..errors import InputError
-from .checkpoints import StageFolder
+from ..io.files import exclusive_use, remove_partials
+from .checkpoints import StageFolder, saving, snapshot_stage
 from .distributed import join_ranks
-from .runners import check_data, open_runner, stage_config
+from .runners import check_data, check_model, open_runner, stage_config
+
+
+class Start(NamedTuple):
+    file: str | Path | None
+    resume: bool = False  # whether to take more from it than its weights
 
 
 @RUNNERS.register_module()
@@ -25,86 +35,128 @@ class StagedRunner:
     """
 
     def __init__(self, config: Config) -> None:
+        if not config.get("stages"):
+            raise InputError(f"{config.filename}: has no `stages` to train.")
         self.config = config
-        self.work_dir = Path(config.work_dir)
-        self.folders = {name: StageFolder(self.work_dir / name) for name in config.stages}
+        self.work_dir = Path(config.work_dir).expanduser()
+        self.final = self.work_dir / "final.pth"
+        self.stages = list(config.stages)
+        self.folders = {name: StageFolder(self.work_dir / name) for name in self.stages}
 
     @classmethod
     def from_cfg(cls, config: Config) -> "StagedRunner":
         return cls(config)
 
     def train(self, only: Sequence[str] = (), resume_from: str | None = None) -> Path:
-        """Run all stages, or `only` some. `resume_from` names a checkpoint of any stage."""
+        """Run all stages, or `only` some. `resume_from` names a snapshot of any stage."""
         join_ranks(self.config)
-        configs = {name: stage_config(self.config, name) for name in only or self.folders}
-        names = [name for name in self.folders if name in configs]
+        configs = {name: stage_config(self.config, name) for name in only or self.stages}
+        with exclusive_use(self.work_dir) if is_main_process() else nullcontext():
+            plan = self._plan([name for name in self.stages if name in configs], resume_from)
+            for position, name in enumerate(plan):
+                for loader in filter(configs[name].get, ("train_dataloader", "val_dataloader")):
+                    check_data(configs[name], loader)
+                if position > 0:
+                    check_model(configs[name])
+            barrier()  # no rank may write before all have looked
+
+            self._tidy()
+            for name, start in plan.items():
+                self._train_stage(configs[name], start)
+                self._finish(self.folders[name])
+                if torch.cuda.is_available():
+                    gc.collect()  # frees the stage's GPU memory
+                barrier()
+        print_log(f"Finished. The weights are in {self.final}", "current")
+        return self.final
+
+    def _plan(self, names: list[str], resume_from: str | None) -> dict[str, Start]:
+        """The stages that must run. All that can be refused is refused here, before any work."""
         weights = self.config.get("load_from")
+        snapshot: str | Path | None = resume_from
         if resume_from:
             names = self._from_stage_of(resume_from, names)
         elif self.config.get("resume"):
-            names, weights = self._remaining(names, weights)
+            started = [name for name in names if self.folders[name].has_progress()]
+            if started:
+                folder, weights = self.folders[started[-1]], None
+                snapshot = None if folder.is_finished() else folder.newest_whole_snapshot()
+                names = names[names.index(started[-1]) + (snapshot is None) :]
         else:
-            self._refuse_to_overwrite(names[0])
-        for name in names:
-            for loader in ("train_dataloader", "val_dataloader"):
-                if configs[name].get(loader):
-                    check_data(configs[name], loader)
-        barrier()  # no rank may write before all have looked
+            self._refuse_to_overwrite(self.stages[self.stages.index(names[0]) :])
+        if not names:
+            return {}
+        self._refuse_to_outdate(names[0])
 
-        final = self.work_dir / "final.pth"
-        for name in names:
-            self._train_stage(configs[name], weights, resume_from)
-            gc.collect()  # frees the stage's GPU memory
-            self.folders[name].finish(final)
-            barrier()
-            weights = resume_from = None
-        print_log(f"Finished. The weights are in {final}", "current")
-        return final
+        first = snapshot or weights or self._weights_before(names[0], names)
+        later = {name: Start(self._weights_before(name, names)) for name in names[1:]}
+        return {names[0]: Start(first, resume=bool(snapshot)), **later}
 
-    def _train_stage(self, config: Config, weights: str | None, resume_from: str | None) -> None:
-        folder = self.folders[config.stage]
-        snapshot = resume_from or folder.newest_whole_snapshot()
-        start = snapshot or weights or self._weights_before(config.stage)
-        config.work_dir = str(folder.path)
-        config.resume, config.load_from = bool(snapshot), start and str(start)
-        with open_runner(config) as runner:
-            runner.logger.info(f"Stage {config.stage}, from {start or 'scratch'}, in {folder.path}")
-            runner.train()
-
-    def _weights_before(self, stage: str) -> Path | None:
-        names = list(self.folders)
-        if stage == names[0]:
-            return None
-        previous = self.folders[names[names.index(stage) - 1]]
-        if not previous.marker.exists():
+    def _from_stage_of(self, snapshot: str, names: list[str]) -> list[str]:
+        stage = snapshot_stage(snapshot)
+        if stage not in names:
+            raise InputError(f"{snapshot}: is of stage {stage}, not of {' or '.join(names)}.")
+        own = self.folders[stage].newest_whole_snapshot()
+        if own and own.resolve() != Path(snapshot).expanduser().resolve():
             raise InputError(
-                f"stage {stage} starts from {previous.best}, but that stage has not finished. "
-                "Train it first, or pass --load-from CHECKPOINT."
+                f"{own} would be overwritten. Pass --resume alone to continue from it, or "
+                f"another --work-dir to continue from {snapshot}."
             )
-        return previous.best
-
-    def _remaining(self, names: list[str], weights: str | None) -> tuple[list[str], str | None]:
-        started = [name for name in names if self.folders[name].is_used()]
-        if not started:
-            return names, weights
-        finished = self.folders[started[-1]].marker.exists()
-        first = names.index(started[-1]) + finished
-        return names[first:], weights if first == 0 else None
-
-    def _from_stage_of(self, checkpoint: str, names: list[str]) -> list[str]:
-        content = load_from_local(checkpoint)
-        stage = content.get("meta", {}).get("stage")
-        if stage not in names or "optimizer" not in content:
-            raise InputError(f"{checkpoint}: not an iter_N.pth of the stages {', '.join(names)}.")
-        for later in names[names.index(stage) + 1 :]:
-            self._refuse_to_overwrite(later)
         return names[names.index(stage) :]
 
-    def _refuse_to_overwrite(self, first: str) -> None:
-        names = list(self.folders)
-        for name in names[names.index(first) :]:
-            if self.folders[name].is_used():
+    def _weights_before(self, stage: str, planned: list[str]) -> Path | None:
+        if stage == self.stages[0]:
+            return None
+        previous = self.stages[self.stages.index(stage) - 1]
+        folder = self.folders[previous]
+        if previous not in planned and not folder.is_finished():
+            raise InputError(
+                f"stage {stage} starts from {folder.best}, but {previous} has not finished. "
+                f"Train it first, or start at {stage} with --load-from CHECKPOINT."
+            )
+        return folder.best
+
+    def _refuse_to_overwrite(self, names: list[str]) -> None:
+        for folder in map(self.folders.__getitem__, names):
+            if folder.is_used():
                 raise InputError(
-                    f"{self.folders[name].path} holds checkpoints. Pass --resume to continue "
-                    "that run, or another --work-dir."
+                    f"{folder.path} holds checkpoints. Pass --resume to continue that run, or "
+                    "another --work-dir."
                 )
+
+    def _refuse_to_outdate(self, first: str) -> None:
+        """Training `first` replaces `final.pth`, which must not stem from anything later."""
+        for name in self.stages[self.stages.index(first) + 1 :]:
+            if self.folders[name].has_progress():
+                raise InputError(
+                    f"{self.folders[name].path} holds a stage that comes after {first}. "
+                    f"Train {first} in another --work-dir."
+                )
+        if self.final.exists() and not any(each.is_used() for each in self.folders.values()):
+            raise InputError(f"{self.final} would be overwritten. Pass another --work-dir.")
+
+    @master_only
+    def _tidy(self) -> None:
+        """Remove what a killed run left half written, and put `final.pth` right."""
+        remove_partials(self.final)
+        for folder in self.folders.values():
+            remove_partials(folder.path / "*")
+        marked = [folder for folder in self.folders.values() if folder.marker.exists()]
+        if marked and marked[-1].is_finished():
+            self._finish(marked[-1])
+
+    def _train_stage(self, config: Config, start: Start) -> None:
+        config.work_dir = str(self.folders[config.stage].path)
+        config.resume, config.load_from = start.resume, start.file and str(start.file)
+        with open_runner(config) as runner:
+            runner.logger.info(
+                f"Stage {config.stage}, from {start.file or 'scratch'}, in {config.work_dir}"
+            )
+            runner.train()
+
+    @master_only
+    def _finish(self, folder: StageFolder) -> None:
+        with saving(self.final) as partial:
+            shutil.copyfile(folder.best, partial)
+        with saving(folder.marker) as partial:
+            partial.write_text(json.dumps({"best": folder.best.name}))

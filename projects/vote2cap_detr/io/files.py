@@ -1,9 +1,10 @@
 """Writing files whole or not at all, and reading JSON with errors that name the file."""
 
+import errno
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +12,55 @@ from ..errors import InputError
 
 
 @contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
-    """Yield a path to write to, which replaces `path` only if the block succeeds."""
+def atomic_path(path: str | Path, durable: bool = False) -> Iterator[Path]:
+    """Yield a path to write to, which replaces `path` only if the block succeeds.
+
+    A `durable` file also survives a power cut, at the price of waiting for the disk.
+    """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
         yield partial
+        if durable:
+            _flush(partial)
         partial.replace(path)
+        if durable:
+            with suppress(OSError):  # some file systems cannot flush a folder
+                _flush(path.parent)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def remove_partials(pattern: Path) -> None:
+    """Remove what killed processes had begun to write to files like this."""
+    for partial in pattern.parent.glob(f".partial-*-{pattern.name}"):
+        partial.unlink()
+
+
+@contextmanager
+def exclusive_use(folder: Path) -> Iterator[None]:
+    """Refuse a folder that another process is using. However that one ends, its claim ends."""
+    import fcntl  # Windows lacks it, and can still caption
+
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("a") as file:
+        try:
+            fcntl.lockf(
+                file, fcntl.LOCK_EX | fcntl.LOCK_NB
+            )  # unlike `flock`, no worker inherits it
+        except OSError as error:  # a file system without locks is no reason to stop
+            if error.errno in (errno.EACCES, errno.EAGAIN):
+                raise InputError(f"{folder}: another run is using this folder.") from error
+        yield
 
 
 def read_json(path: str | Path) -> Any:
@@ -28,7 +68,7 @@ def read_json(path: str | Path) -> Any:
         return json.loads(Path(path).read_bytes())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}.") from error
-    except ValueError as error:
+    except (RecursionError, ValueError) as error:
         raise InputError(f"{path}: not valid JSON ({error}).") from error
 
 

@@ -1,0 +1,132 @@
+import os
+import resource
+import shutil
+
+import pytest
+
+from tests.commands import (
+    STAGES,
+    assert_same_results,
+    checkpoint_bytes,
+    logged,
+    refusal,
+    vote2cap,
+)
+from vote2cap_detr.compat.checkpoint_loading import load_from_local
+
+
+def rewind(run, stage, *lost):
+    """Leave what a run would have that ended in `stage`."""
+    for later in STAGES[STAGES.index(stage) + 1 :]:
+        shutil.rmtree(run / later)
+    for name in lost:
+        (run / stage / name).unlink()
+
+
+def cut(path):
+    os.truncate(path, path.stat().st_size // 2)
+
+
+def blank(path):
+    """As a crashed file system leaves a file: of the right size, with a hole."""
+    with path.open("r+b") as file:
+        file.seek(path.stat().st_size // 2)
+        file.write(bytes(4096))
+
+
+def trained_iterations(run):
+    return [(stage, row["iter"]) for stage in STAGES for row in logged(run / stage) if "lr" in row]
+
+
+@pytest.mark.parametrize("damage", [cut, blank])
+def test_a_damaged_snapshot_gives_way_to_the_one_before(config, whole_run, run, damage, capsys):
+    rewind(run, "scst", "finished.json")
+    damage(run / "scst/iter_4.pth")
+    vote2cap("train", config, "--work-dir", run, "--resume")
+    assert "iter_4.pth: not a checkpoint, damaged" in capsys.readouterr().out
+    assert trained_iterations(run) == [("scst", 3), ("scst", 4)]
+    assert_same_results(run, whole_run)
+
+
+def test_without_a_whole_snapshot_nothing_starts_anew_unasked(config, run):
+    rewind(run, "scst", "finished.json", "iter_2.pth")
+    cut(run / "scst/iter_4.pth")
+    assert "no whole iter_N.pth" in refusal("train", config, "--work-dir", run, "--resume")
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("scst/best.pth", cut),
+        ("scst/best.pth", os.unlink),
+        ("scst/finished.json", cut),
+        ("scst/finished.json", os.unlink),
+        ("final.pth", os.unlink),
+        ("final.pth", cut),
+    ],
+)
+def test_lost_results_come_back_without_training(config, whole_run, run, name, damage):
+    damage(run / name)
+    vote2cap("train", config, "--work-dir", run, "--resume")
+    assert trained_iterations(run) == []
+    assert_same_results(run, whole_run)
+
+
+def test_an_earlier_best_comes_back_from_a_later_snapshot(config, tmp_path, on):
+    def favour_the_first_validation(runner):
+        runner.val_evaluator.evaluate = lambda size: {"mAP_0.01": 1 / runner.iter}
+
+    on("before_val", favour_the_first_validation)
+    arguments = ["train", config, "--work-dir", tmp_path, "--stage", "pretrain", "--resume"]
+    vote2cap(*arguments, "--cfg-options", "default_hooks.checkpoint.max_keep_ckpts=1")
+    assert not (tmp_path / "pretrain/iter_2.pth").exists()
+    blank(tmp_path / "pretrain/best.pth")
+    (tmp_path / "final.pth").unlink()
+    vote2cap(*arguments)
+    assert load_from_local(tmp_path / "final.pth")["meta"]["iter"] == 2
+
+
+def test_an_older_snapshot_continues_only_in_another_folder(config, whole_run, run, tmp_path):
+    older = ["--resume", run / "mle/iter_2.pth"]
+    assert "iter_4.pth would be overwritten" in refusal("train", config, "--work-dir", run, *older)
+    weights_only = ["--resume", run / "mle/best.pth"]
+    assert "cannot be resumed" in refusal("train", config, "--work-dir", run, *weights_only)
+
+    vote2cap("train", config, "--work-dir", tmp_path / "branch", *older)
+    assert trained_iterations(tmp_path / "branch")[:3] == [("mle", 3), ("mle", 4), ("scst", 1)]
+    assert_same_results(tmp_path / "branch", whole_run, STAGES[1:])
+
+
+def test_half_written_files_are_removed(config, run):
+    leftovers = [run / ".partial-7-final.pth", run / "mle/.partial-7-iter_6.pth"]
+    for path in leftovers:
+        path.touch()
+    vote2cap("train", config, "--work-dir", run, "--resume")
+    assert not list(run.rglob(".partial-*"))
+
+
+def test_a_disk_that_takes_no_more_leaves_the_last_good_state(config, whole_run, run):
+    rewind(run, "scst", "finished.json", "iter_4.pth")
+    before = checkpoint_bytes(run)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    room = (run / "scst/iter_2.pth").stat().st_size - 10_000
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
+    try:
+        message = refusal("train", config, "--work-dir", run, "--resume")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert "iter_4.pth: cannot be saved" in message
+    assert checkpoint_bytes(run).keys() == before.keys()
+
+    vote2cap("train", config, "--work-dir", run, "--resume")
+    assert_same_results(run, whole_run)
+
+
+def test_an_old_snapshot_goes_only_once_the_new_one_is_on_disk(config, tmp_path, monkeypatch):
+    present = []
+    monkeypatch.setattr(os, "fsync", lambda _: present.append(sorted(tmp_path.rglob("*iter_*"))))
+    options = ["--cfg-options", "default_hooks.checkpoint.max_keep_ckpts=1"]
+    vote2cap("train", config, "--work-dir", tmp_path, "--stage", "pretrain", *options)
+    names = [[path.name for path in paths] for paths in present]
+    written = names.index([f".partial-{os.getpid()}-iter_4.pth", "iter_2.pth"])
+    assert names[written + 1 : written + 3] == [["iter_2.pth", "iter_4.pth"], ["iter_4.pth"]]
