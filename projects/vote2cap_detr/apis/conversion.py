@@ -4,18 +4,24 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import torch
 from mmdet3d.registry import MODELS
 from mmengine.registry import DefaultScope
+from mmengine.runner import save_checkpoint
 
-from ..compat.checkpoint_loading import load_from_local
+from ..compat.checkpoint_loading import read_checkpoint
 from ..errors import InputError
 from ..io.configs import packaged_configs, read_config
 from ..io.files import atomic_path
 from ..io.vocabulary import read_vocabulary
 from ..models import Vote2CapDETR
 from ..models.authors_weights import translate
-from ..models.stored_settings import SETTINGS_KEY, WrongCheckpointError, check_weights, naming
+from ..models.stored_settings import (
+    SETTINGS_KEY,
+    WrongCheckpointError,
+    check_tensors,
+    check_weights,
+    naming,
+)
 
 _FIRST_LAYER = "detector.tokenizer.mlp_module.layer0.conv.weight"
 _EMBEDDING = "captioner.transformer.transformer.wte.weight"
@@ -39,10 +45,11 @@ def convert_checkpoint(
     """Convert either version, whole or detector only. Every weight must find its place."""
     if Path(source).resolve() == Path(destination).resolve():
         raise InputError(f"{source}: converting it in place would lose the original.")
-    checkpoint = load_from_local(source)
+    checkpoint = read_checkpoint(source)
     with naming(source):
         if not is_authors_checkpoint(checkpoint):
             raise WrongCheckpointError("not a checkpoint of the authors' Vote2Cap-DETR program.")
+        check_tensors(checkpoint["model"])
         model = _build_model(checkpoint)
         weights = translate(checkpoint["model"])
         if model.caption_head:
@@ -54,7 +61,7 @@ def convert_checkpoint(
         model.load_state_dict(weights)
     with atomic_path(destination) as partial:
         content = {"meta": {"dataset_meta": model.dataset_meta}, "state_dict": model.state_dict()}
-        torch.save(content, partial)
+        save_checkpoint(content, str(partial))
     return model
 
 
