@@ -1,8 +1,17 @@
 """Mends that let mmdet3d 1.4 run on current torch without a compiler, applied on import."""
 
+from . import display_libraries
+
+# isort: split
 from . import compiled_ops
 
 # isort: split
-from . import checkpoint_loading, inference_config
+from . import checkpoint_loading, inference_config, numba_cache
 
-__all__ = ["checkpoint_loading", "compiled_ops", "inference_config"]
+__all__ = [
+    "checkpoint_loading",
+    "compiled_ops",
+    "display_libraries",
+    "inference_config",
+    "numba_cache",
+]
