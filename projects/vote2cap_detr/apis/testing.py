@@ -30,7 +30,7 @@ def evaluate(
     runs = [_prepare_run(config, checkpoint) for _ in range(seeds)]
     for offset, run in enumerate(runs):
         if benchmark:
-            run.test_evaluator.append(dict(type="BenchmarkCaptionMetric"))
+            _add_benchmark(run)
         if offset:
             _resample(run, offset)
     writer = dict(type="PredictionWriter", out_file=str(work_dir / "predictions.json"))
@@ -64,6 +64,12 @@ def _prepare_run(config: Config, checkpoint: str) -> Config:
 def _test(run: Config) -> dict[str, float]:
     with open_runner(run) as runner:
         return runner.test()
+
+
+def _add_benchmark(config: Config) -> None:
+    """With the caption metrics and thresholds that the config chooses for the paper's scores."""
+    papers = (each for each in config.test_evaluator if each["type"] == "DenseCaptionMetric")
+    config.test_evaluator.append({**next(papers, {}), "type": "BenchmarkCaptionMetric"})
 
 
 def _resample(config: Config, offset: int) -> None:

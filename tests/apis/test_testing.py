@@ -1,0 +1,115 @@
+"""`vote2cap test`, and the commands that read what it writes."""
+
+import shutil
+from functools import partial
+from statistics import mean, stdev
+
+import pytest
+
+from tests.small_runs import save_config, skip_housekeeping, small_config
+from vote2cap_cli import main
+from vote2cap_detr.datasets.prepared import SCANNET_CLASSES, PreparedFolder, read_index
+from vote2cap_detr.engine import StagedRunner
+from vote2cap_detr.evaluation.offline import read_results
+from vote2cap_detr.io.files import read_json, write_json
+
+
+@pytest.fixture(scope="module")
+def trained(rooms, tmp_path_factory):
+    """The folder of a run, and of its `config.py`."""
+    folder = tmp_path_factory.mktemp("trained")
+    config = small_config("vote2cap_scanrefer", rooms, folder)
+    config.model.bbox_head.decoder.num_layers = 3
+    for metric in [*config.test_evaluator, *config.stages.pretrain.test_evaluator]:
+        metric["iou_thresholds"] = [0.01, 0.25]  # so young a model scores only at the first
+    config.default_hooks.logger.interval = 1
+    save_config(config, folder / "config.py")
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        skip_housekeeping(monkeypatch)
+        StagedRunner(config).train()
+        yield folder
+
+
+@pytest.fixture
+def command(trained, tmp_path):
+    def run(*options, weights="final.pth"):
+        arguments = [trained / "config.py", trained / weights, "--work-dir", tmp_path, *options]
+        main(["test", *map(str, arguments)])
+        return read_json(tmp_path / "metrics.json")
+
+    return run
+
+
+def test_batch_size_and_workers_change_no_metric(command):
+    metrics = command()
+    assert metrics["mAP_0.01"] > 0
+    assert metrics["ROUGE-L_0.01"] > 0
+    options = ["test_dataloader.batch_size=1", "test_dataloader.num_workers=1"]
+    assert command("--cfg-options", *options) == metrics
+
+
+def test_seeds_give_the_mean_and_spread_of_single_samplings(command):
+    seed = "test_dataloader.dataset.pipeline.2.seed"
+    singles = [command("--cfg-options", f"{seed}={n}")["mAP_0.01"] for n in range(2)]
+    summary = command("--seeds", 2)
+    assert summary["mAP_0.01"] == mean(singles)
+    assert summary["mAP_0.01_std"] == stdev(singles) > 0
+
+
+def test_a_detector_is_scored_layer_by_layer(command):
+    detector = partial(command, weights="pretrain/best.pth")
+    plain, metrics = detector("--stage", "pretrain"), detector("--stage", "pretrain", "--per-layer")
+    assert plain.items() < metrics.items()
+    assert {key.split("_")[0] for key in metrics.keys() - plain.keys()} == {"layer0", "layer1"}
+    with pytest.raises(SystemExit, match="--stage pretrain"):
+        detector()
+
+
+def test_scoring_the_predictions_again_gives_the_same_table(command, rooms, tmp_path, capsys):
+    direct = command("--benchmark")
+    offline = tmp_path / "offline"
+    options = ["--data-root", rooms, "--work-dir", offline, "--metrics", "ROUGE-L", "--benchmark"]
+    main(["score", *map(str, [tmp_path / "predictions.json", *options])])
+    again = read_json(offline / "metrics.json")
+    for key in ("mAP_0.25", "ROUGE-L_0.25", "ROUGE-L_F1_0.25"):
+        assert again[key] == direct[key]
+    main(["make-table", f"Run={tmp_path}", f"Run={offline}", "--columns", "ROUGE-L_0.25"])
+    assert f"| Run | 2 | {100 * direct['ROUGE-L_0.25']:.2f} ± 0.00 |" in capsys.readouterr().out
+
+
+def test_the_logs_of_a_real_run_are_drawn(trained, tmp_path):
+    main(["plot-logs", str(trained), "--out", str(tmp_path / "curves.svg")])
+    drawn = (tmp_path / "curves.svg").read_text(encoding="utf-8")
+    for word in ("pretrain", "mle", "scst", "loss_caption", "reward", "CIDEr_0.50"):
+        assert f"<!-- {word} -->" in drawn
+
+
+def test_a_submission_of_unlabelled_scans_leaves_the_scores_alone(command, rooms, tmp_path):
+    folder = PreparedFolder(shutil.copytree(rooms, tmp_path / "data"))
+    index = read_index(folder.index("scanrefer", "test"))
+    for scan in index["data_list"]:
+        scan.update(labelled=False, objects=[])
+    write_json(folder.index("scanrefer", "test"), index)
+    metrics, predictions = command(), (tmp_path / "predictions.json").read_bytes()
+
+    options = ["--data-root", folder.root, "--show-dir", tmp_path / "shown"]
+    options += ["--cfg-options", "default_hooks.visualization.max_scans=1"]
+    assert command("--submission", tmp_path / "out.zip", *options) == metrics
+    assert (tmp_path / "predictions.json").read_bytes() == predictions
+    submitted = [scan.scan_id for scan in read_results(tmp_path / "out.zip", SCANNET_CLASSES)]
+    assert submitted == [scan["scan_id"] for scan in index["data_list"]]
+    shown = sorted(path.name for path in (tmp_path / "shown").iterdir())
+    assert shown == ["test0000_00.html", "test0000_00.png"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--seeds", "0"], "at least 1"),
+        (["--submission", "out.zip", "--seeds", "2"], "scores nothing"),
+        (["--submission", "out.json"], "must end in .zip"),
+    ],
+)
+def test_senseless_options_are_refused(command, options, cause):
+    with pytest.raises(SystemExit, match=cause):
+        command(*options)
