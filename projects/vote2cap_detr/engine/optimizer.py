@@ -120,4 +120,4 @@ class MergedGroupsConstructor(DefaultOptimWrapperConstructor):
         for single in singles:
             weights = single.pop("params")
             merged.setdefault(repr(single), {**single, "params": []})["params"] += weights
-        params += sorted(merged.values(), key=lambda group: -group.get("lr", self.base_lr))
+        params += sorted(merged.values(), key=lambda each: -each.setdefault("lr", self.base_lr))

@@ -65,7 +65,9 @@ class Vote2CapDETR(Base3DDetector):
         self.encoder = _build(encoder, in_channels=self.data_preprocessor.num_features)
         width = self.encoder.width
         self.bbox_head = _build(bbox_head, width=width, num_classes=len(classes))
-        self.caption_head: DCCHead | None = caption_head and _build(caption_head, width=width)
+        self.caption_head: DCCHead | None = None
+        if caption_head:
+            self.caption_head = _build(caption_head, width=width)
 
         self.objective: DetectionObjective | None = None
         if train_cfg:
@@ -112,8 +114,8 @@ class Vote2CapDETR(Base3DDetector):
         by_scan = zip(*(part.cpu().unbind(1) for part in found), strict=True)
         for sample, layers in zip(batch_data_samples, by_scan, strict=True):
             *earlier, proposals = (
-                select_proposals(*layer, self.test_cfg["nms_iou"])
-                for layer in zip(*layers, strict=True)
+                select_proposals(logits, boxes, filled, self.test_cfg["nms_iou"])
+                for logits, boxes, filled in zip(*layers, strict=True)
             )
             for index, layer_proposals in enumerate(earlier):
                 sample.set_field(layer_proposals, f"pred_proposals_3d_layer{index}")

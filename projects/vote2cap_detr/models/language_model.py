@@ -1,5 +1,8 @@
 """A small GPT-2 with cross-attention, which writes several sentences per object at once."""
 
+from collections.abc import Iterable
+from typing import cast
+
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear
@@ -85,9 +88,10 @@ class LanguageModel(nn.Module):
         weight.grad, self.words.num_embeddings = None, count
 
     def project_context(self, context: Tensor | None) -> list[KeysAndValues | None]:
+        blocks = cast(Iterable[Block], self.blocks)
         return [
             None if context is None else block.cross_attention.project(context, context)
-            for block in self.blocks
+            for block in blocks
         ]
 
     def forward(

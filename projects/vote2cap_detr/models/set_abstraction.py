@@ -11,6 +11,7 @@ from torch.nn.functional import linear, pad
 from ..ops.ball_query import ball_query
 from ..ops.fusion import fusable
 from ..ops.ragged_norm import ragged_norm_relu
+from ..ops.scratch import scratch_linear
 
 _CHUNK_VALUES = 2**20  # of a layer's result at a time, which then stays in a CPU's cache
 
@@ -100,6 +101,6 @@ class SetAbstraction(nn.Module):
         starts = pad(sizes.cumsum(0), (1, 0))
         repeats = torch.ones(len(owners)).index_add_(0, starts[:-1], (self.slots - sizes).float())
         rows = points.index_select(0, balls[distinct]).add_(shifts.index_select(0, owners))
-        for norm, layer in zip(self.norms, self.linears[1:], strict=False):
-            rows = layer(ragged_norm_relu(rows, repeats, norm))
+        for norm, weight in zip(self.norms, self.linears[1:].parameters(), strict=False):
+            rows = scratch_linear(ragged_norm_relu(rows, repeats, norm), weight)
         return ragged_norm_relu(rows, repeats, self.norms[-1], starts)

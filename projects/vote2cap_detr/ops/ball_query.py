@@ -1,11 +1,11 @@
 """The first points, in input order, within a radius of each centre."""
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
 from .cuda import uses_triton
+from .jit import cpu_kernel
 from .points import checked_points, squared_distances
 
 _MAX_CELLS = 64  # per axis
@@ -39,13 +39,13 @@ def ball_query_reference(xyz: Tensor, centres: Tensor, radius: float, slots: int
     return found
 
 
-@numba.njit(cache=True, nogil=True)
+@cpu_kernel
 def _cell(offset: float, side: float, cells: int) -> int:
     position = offset / side
     return int(min(position, cells - 1)) if position > 0 else 0  # NaN lands in cell 0
 
 
-@numba.njit(cache=True, nogil=True)
+@cpu_kernel
 def _list_balls_by_cell(
     centres: np.ndarray, radius: float, low: np.ndarray, side: float, cells: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -71,7 +71,7 @@ def _list_balls_by_cell(
     return starts, balls
 
 
-@numba.njit(cache=True, nogil=True)
+@cpu_kernel
 def _query(xyz: np.ndarray, centres: np.ndarray, radius: float, slots: int) -> np.ndarray:
     """Offer each point in turn to the balls that touch its cell, which fills them in order."""
     low, cells, side = np.zeros(3), np.zeros(3, np.int64), radius

@@ -1,11 +1,11 @@
 """Which boxes to keep: those that hold points, and the best of those that overlap."""
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
 from .boxes import box_bounds, box_iou
+from .jit import cpu_kernel
 
 
 def holds_points(boxes: Tensor, xyz: Tensor, count: int) -> Tensor:
@@ -36,7 +36,7 @@ def nms(boxes: Tensor, scores: Tensor, labels: Tensor, iou_threshold: float) -> 
     return order[alive]
 
 
-@numba.njit(cache=True, nogil=True)
+@cpu_kernel
 def _holds_points(low: np.ndarray, high: np.ndarray, by_axis: np.ndarray, count: int) -> np.ndarray:
     holds = np.zeros(low.shape[:2], np.bool_)
     for scan, box in np.ndindex(holds.shape):

@@ -5,13 +5,13 @@ sample and whose low half is the inverted index: the largest key is the farthest
 first among equals. A new sample updates only the buckets that it can reach.
 """
 
-import numba
 import numpy as np
 import torch
 from torch import Tensor
 
 from .buckets import split_into_buckets
 from .cuda import uses_triton
+from .jit import cpu_kernel
 from .points import checked_points, squared_distances
 
 LOW_HALF = 2**32 - 1
@@ -50,12 +50,12 @@ def prepare(xyz: Tensor, bucket_size: int) -> tuple[Tensor, Tensor, Tensor, Tens
     return buckets, buckets.amin(-1), buckets.amax(-1), (UNREACHED + LOW_HALF) - indices
 
 
-@numba.njit(cache=True, nogil=True)
+@cpu_kernel
 def _distance_key(dx: np.float32, dy: np.float32, dz: np.float32) -> np.int64:
     return np.int64(np.float32(dx * dx + dy * dy + dz * dz).view(np.int32)) << 32
 
 
-@numba.njit(cache=True, nogil=True)
+@cpu_kernel
 def _sample(
     xyz: np.ndarray,
     buckets: np.ndarray,

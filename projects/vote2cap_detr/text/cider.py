@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 
 import numpy as np
-from numba import njit
 
+from ..ops.jit import cpu_kernel
 from .vocabulary import Tokens
 
 _ORDERS = 4  # n-grams of 1 to 4 words
@@ -69,7 +69,7 @@ def _hash_sentences(sentences: Iterable[Tokens]) -> tuple[np.ndarray, np.ndarray
     return _hash_ngrams(words, starts), starts
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel
 def _hash_words(characters: np.ndarray, text_starts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     words = np.empty(len(characters), np.uint64)
     starts = np.zeros_like(text_starts)
@@ -86,7 +86,7 @@ def _hash_words(characters: np.ndarray, text_starts: np.ndarray) -> tuple[np.nda
     return words[:count], starts
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel
 def _hash_ngrams(words: np.ndarray, starts: np.ndarray) -> np.ndarray:
     ngrams = np.full((len(words), _ORDERS), _ABSENT)
     for sentence in range(len(starts) - 1):
@@ -98,14 +98,14 @@ def _hash_ngrams(words: np.ndarray, starts: np.ndarray) -> np.ndarray:
     return ngrams
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel
 def _extend(key: np.uint64, item: np.uint64) -> np.uint64:
     """The hash of a sequence with one more item."""
     mixed = (key + item + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     return mixed ^ (mixed >> np.uint64(32))
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel
 def _find(table: np.ndarray, key: np.uint64) -> int:
     """The slot that holds `key`, or the free one where it belongs."""
     mask = len(table) - 1
@@ -115,7 +115,7 @@ def _find(table: np.ndarray, key: np.uint64) -> int:
     return slot
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel
 def _build_table(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """A hash table of `keys`, at most half full, and the slot of each."""
     size = 1
@@ -129,7 +129,7 @@ def _build_table(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return table, slots
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel
 def _score_groups(
     ngrams: np.ndarray,
     sentence_starts: np.ndarray,
@@ -155,7 +155,7 @@ def _score_groups(
     return scores
 
 
-@njit(cache=True, nogil=True)
+@cpu_kernel
 def _add_similarity(
     similarity: np.ndarray,
     keys: np.ndarray,

@@ -58,6 +58,6 @@ def single_scan(
         call = partial(apis.inference_detector, model, points)
         yield measure(f"one scan, {work}", call, repeats, note=f"{count} objects")
     inferencer = Vote2CapInferencer(checkpoint)
-    for frame, options in (("given", dict(up="z", align="none")), ("found", {})):
-        call = partial(inferencer, points, **options)
+    for frame, up, align in (("given", "z", "none"), ("found", None, "auto")):
+        call = partial(inferencer, points, up=up, align=align)
         yield measure(f"one scan, Vote2CapInferencer, frame {frame}", call, repeats)
