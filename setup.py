@@ -25,7 +25,7 @@ setup(
     python_requires=">=3.11",
     package_dir={"": "projects"},
     packages=find_packages("projects"),
-    package_data={"": ["*.css", "*.html", "*.js"]},
+    package_data={"vote2cap_detr.visualization": ["web/*"]},
     install_requires=read_requirements("runtime") + read_requirements("toolbox"),
     extras_require={"dev": read_requirements("dev")},
     entry_points={"console_scripts": ["vote2cap = vote2cap_cli:main"]},
