@@ -1,4 +1,4 @@
-"""The cached, batched searches against plain ones that recompute everything and never stop early."""
+"""The cached, batched searches against plain ones that have no cache and never stop early."""
 
 import pytest
 import torch

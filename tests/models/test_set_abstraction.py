@@ -19,10 +19,12 @@ def as_in_the_paper(module, xyz, features, centres, balls):
 
 @pytest.mark.parametrize("training", [True, False])
 @pytest.mark.parametrize("channels", [0, 5])
+@pytest.mark.parametrize("dense", [True, False], ids=["as on a GPU", "as on a CPU"])
 def test_the_shortcuts_change_neither_result_nor_gradient_nor_statistics(
-    training, channels, monkeypatch
+    training, channels, dense, monkeypatch
 ):
     monkeypatch.setattr("vote2cap_detr.models.set_abstraction._CHUNK_VALUES", 5000)
+    monkeypatch.setattr(torch.compiler, "is_compiling", lambda: dense)
     torch.manual_seed(0)
     fast = SetAbstraction(channels, radius=0.25, slots=12, widths=[8, 8, 16]).train(training)
     for weight in fast.norms.parameters():

@@ -9,13 +9,13 @@ from vote2cap_detr.ops.cuda import assignment, ball_query, sampling
 KERNELS = [
     (
         sampling._sample,
-        ["*fp32"] * 4 + ["*i64"] * 2 + ["i32"] * 3,
-        dict(BUCKET=512, MAX_BUCKETS=128),
+        ["*fp32"] * 4 + ["*i64"] * 3 + ["i32"] * 3,
+        dict(BUCKET=256, MAX_BUCKETS=256, GROUP=8),
     ),
     (
         ball_query._query,
         ["*fp32", "*fp32", "*i32", "i32", "i32", "fp32", "i32"],
-        dict(BALLS=4, POINTS=256),
+        dict(BALLS=1, POINTS=1024),
     ),
     (assignment._assign, ["*fp32", "*i64", "*i64", "i32", "i32"], dict(BLOCK=256)),
 ]

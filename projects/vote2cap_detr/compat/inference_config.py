@@ -1,9 +1,8 @@
 """Given an array, mmdet3d's `inference_detector` rewrites the model's first transform for good.
 
-The next call with a path then fails, so each call gets its own copy of the config.
+The next call with a path then fails, so each call puts the transform back.
 """
 
-from copy import deepcopy
 from functools import wraps
 from typing import Any
 
@@ -14,11 +13,12 @@ _inference_detector = apis.inference_detector
 
 @wraps(_inference_detector)
 def inference_detector(model: Any, pcds: Any) -> Any:
-    config, model.cfg = model.cfg, deepcopy(model.cfg)
+    loader = model.cfg.test_dataloader.dataset.pipeline[0]
+    kind = loader.type
     try:
         return _inference_detector(model, pcds)
     finally:
-        model.cfg = config
+        loader.type = kind
 
 
 apis.inference_detector = inference_detector

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
-from mmdet3d.datasets import PointSample
 from mmdet3d.registry import TRANSFORMS
 from mmdet3d.structures import DepthPoints, Det3DDataSample, PointData
 from mmengine.structures import InstanceData
 
+from ..errors import InputError
 from ..ops.boxes import to_depth_boxes
 
 Results = dict[str, Any]
@@ -50,7 +50,10 @@ class LoadScanDetails(BaseTransform):
             boxes = torch.tensor([item["box"] for item in objects]).view(-1, 6)
             results["gt_bboxes_3d"] = to_depth_boxes(boxes)
         if self.with_instances:
-            results["pts_instance_mask"] = np.fromfile(results["instances_path"], np.int32)
+            path = results["instances_path"]
+            results["pts_instance_mask"] = instances = np.fromfile(path, np.int32)
+            if instances.min() < 0 or instances.max() > len(results["objects"]):
+                raise InputError(f"{path}: names objects that the scan lacks. Convert it again.")
         if results.get("multiview_path"):
             points = results["points"].tensor
             multiview = np.fromfile(results["multiview_path"], np.float32).reshape(len(points), -1)
@@ -96,8 +99,7 @@ class RandomCuboidCrop(BaseTransform):
             remaining = by_axis.take(rows, axis=1)
             kept = ((remaining.min(1) <= centres) & (centres <= remaining.max(1))).all(1)
             if kept.any():
-                results["points"] = results["points"][rows]
-                results["pts_instance_mask"] = results["pts_instance_mask"][rows]
+                _keep_points(results, rows)
                 results["gt_bboxes_3d"] = results["gt_bboxes_3d"][torch.from_numpy(kept)]
                 results["gt_objects"] = list(compress(results["gt_objects"], kept))
                 break
@@ -105,16 +107,26 @@ class RandomCuboidCrop(BaseTransform):
 
 
 @TRANSFORMS.register_module()
-class SeededPointSample(PointSample):
-    """Always draws the same points from a scan, whatever came before it."""
+class SeededPointSample(BaseTransform):
+    """Always draws the same points from a scan, with replacement only if it has too few."""
 
     def __init__(self, num_points: int, seed: int = 0) -> None:
-        super().__init__(num_points)
+        self.num_points = num_points
         self.seed = seed
 
     def transform(self, results: Results) -> Results:
-        with numpy_seed(self.seed):
-            return super().transform(results)
+        count = len(results["points"])
+        # Unlike numpy's newer generators, this one keeps its numbers from release to release.
+        generator = np.random.RandomState(self.seed)
+        _keep_points(results, generator.choice(count, self.num_points, count < self.num_points))
+        return results
+
+
+def _keep_points(results: Results, rows: np.ndarray) -> None:
+    points = results["points"]
+    results["points"] = points.new_point(points.tensor.numpy().take(rows, axis=0))
+    if "pts_instance_mask" in results:
+        results["pts_instance_mask"] = results["pts_instance_mask"][rows]
 
 
 @TRANSFORMS.register_module()

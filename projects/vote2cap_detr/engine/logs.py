@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+import torch
 from mmdet3d.registry import LOG_PROCESSORS
 from mmengine.runner import LogProcessor
 
@@ -18,3 +19,7 @@ class BriefLogProcessor(LogProcessor):
         return values, "  ".join(
             item for item in line.split("  ") if not PER_CLASS_KEY.search(item)
         )
+
+    def _get_max_memory(self, runner: object) -> int:
+        """In MiB. mmengine counts live tensors, which leaves out nearly all of a captured step."""
+        return torch.cuda.max_memory_reserved() >> 20

@@ -35,6 +35,7 @@ class FusedOptimWrapper(OptimWrapper):
         super().__init__(**kwargs)
         groups = self.optimizer.param_groups
         self.weights = [each for group in groups for each in group["params"] if each.requires_grad]
+        self.weights.sort(key=lambda each: each.numel() % 4 > 0)  # keeps most gradients aligned
         sample = self.weights[0]
         self.device = sample.device
         has_bf16 = sample.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)

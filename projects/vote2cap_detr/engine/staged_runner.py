@@ -41,6 +41,12 @@ class StagedRunner:
         self.work_dir = Path(config.work_dir).expanduser()
         self.final = self.work_dir / "final.pth"
         self.stages = list(config.stages)
+        captioners = [bool(stage_config(config, n).model.get("caption_head")) for n in self.stages]
+        if captioners != sorted(captioners):
+            raise InputError(
+                f"{config.filename}: in the order {', '.join(self.stages)}, a stage would discard "
+                "the captioner before it. Reorder `stages`; dumping a config sorts them."
+            )
         self.folders = {name: StageFolder(self.work_dir / name) for name in self.stages}
 
     @classmethod

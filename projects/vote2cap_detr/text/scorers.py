@@ -10,6 +10,7 @@ from mmengine.logging import print_log
 
 from .cider import CiderD
 from .meteor import MeteorError, start_meteor
+from .overlap import BLEU_ORDERS, bleu_counts, rouge_l
 
 CAPTION_METRICS = ("CIDEr", "BLEU-4", "METEOR", "ROUGE-L")
 
@@ -59,22 +60,22 @@ def _cider(trials: Sequence[Candidates], references: References) -> list[Score]:
 
 
 def _bleu(trials: Sequence[Candidates], references: References) -> list[Score]:
-    from pycocoevalcap.bleu.bleu import Bleu
+    """pycocoevalcap's formula. It would count every reference's n-grams anew for each trial."""
+    from pycocoevalcap.bleu.bleu_scorer import BleuScorer
 
-    theirs = {index: list(sentences) for index, sentences in enumerate(references)}
-    results = (
-        Bleu(4).compute_score(theirs, {index: [own] for index, own in enumerate(trial)}, verbose=0)
-        for trial in trials
-    )
+    scorers = [BleuScorer(n=BLEU_ORDERS) for _ in trials]
+    for theirs, *candidates in zip(references, *trials, strict=True):
+        counts = bleu_counts(set(candidates), theirs)
+        for scorer, own in zip(scorers, candidates, strict=True):
+            scorer.ctest.append(counts[own])
+    results = (scorer.compute_score(option="closest") for scorer in scorers)
     return [Score(corpus[-1], np.array(sentences[-1])) for corpus, sentences in results]
 
 
 def _rouge(trials: Sequence[Candidates], references: References) -> list[Score]:
-    from pycocoevalcap.rouge.rouge import Rouge
-
     rows = []
     for theirs, *candidates in zip(references, *trials, strict=True):
-        scored = {own: Rouge().calc_score([own], theirs) for own in set(candidates)}
+        scored = {own: rouge_l(own, theirs) for own in set(candidates)}
         rows.append([scored[own] for own in candidates])
     return [Score(float(column.mean()), column) for column in np.array(rows).T]
 

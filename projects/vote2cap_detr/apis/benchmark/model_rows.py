@@ -33,7 +33,9 @@ def training_step(config: Config, stage: str, checkpoint: Path, steps: int) -> M
     total = time.perf_counter() - start
     seconds = MessageHub.get_current_instance().get_scalar("train/time").data[0][steps // 3 :]
     warm_up = total - steps * float(np.median(seconds))
-    return Measurement.of(f"{stage} step, batch {batch_size}", seconds, warm_up)
+    reserved = torch.cuda.max_memory_reserved() / 1e9 if torch.cuda.is_available() else 0
+    note = f"{reserved:.1f} GB reserved" if reserved else ""
+    return Measurement.of(f"{stage} step, batch {batch_size}", seconds, warm_up, note)
 
 
 def evaluation(config: Config, checkpoint: Path, repeats: int) -> Measurement:

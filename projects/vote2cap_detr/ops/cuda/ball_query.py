@@ -11,8 +11,8 @@ def ball_query(
     centres: Tensor,
     radius: float,
     slots: int,
-    balls: int = 4,
-    points: int = 256,
+    balls: int = 1,
+    points: int = 1024,
     warps: int = 1,
 ) -> Tensor:
     scans, num_centres, _ = centres.shape

@@ -8,16 +8,20 @@ from torch import Tensor
 from .. import sampling
 
 _LOW_HALF = tl.constexpr(sampling.LOW_HALF)
-_UNREACHED = tl.constexpr(sampling.UNREACHED)
 
 
-def farthest_point_sample(xyz: Tensor, count: int, bucket: int = 512, warps: int = 4) -> Tensor:
+def farthest_point_sample(
+    xyz: Tensor, count: int, bucket: int = 256, group: int = 8, warps: int = 8
+) -> Tensor:
+    bucket = max(bucket, triton.next_power_of_2(xyz.shape[1]) // 512)
     buckets, low, high, keys = sampling.prepare(xyz, bucket)
     samples = xyz.new_empty(len(xyz), count, dtype=torch.long)
     _sample[(len(xyz),)](
-        *(xyz, buckets, low, high, keys, samples, xyz.shape[1], keys.shape[1], count),
+        *(xyz, buckets, low, high, keys, keys.amax(-1), samples),
+        *(xyz.shape[1], keys.shape[1], count),
         BUCKET=bucket,
         MAX_BUCKETS=triton.next_power_of_2(keys.shape[1]),
+        GROUP=group,
         num_warps=warps,
         enable_fp_fusion=False,  # round as the CPU does, so that both pick the same points
     )
@@ -41,24 +45,27 @@ def _sample(
     low: tl.tensor,
     high: tl.tensor,
     keys: tl.tensor,
+    largest_keys: tl.tensor,
     samples: tl.tensor,
     num_points: int,
     num_buckets: int,
     count: int,
     BUCKET: tl.constexpr,
     MAX_BUCKETS: tl.constexpr,
+    GROUP: tl.constexpr,
 ) -> None:
     scan = tl.program_id(0).to(tl.int64)
     xyz += scan * num_points * 3
     buckets += scan * 3 * num_buckets * BUCKET
     keys += scan * num_buckets * BUCKET
+    largest_keys += scan * num_buckets
     numbers = tl.arange(0, MAX_BUCKETS)
     corners = scan * 3 * num_buckets + tl.minimum(numbers, num_buckets - 1)
     low_x, low_y, low_z = _load_axes(low + corners, num_buckets)
     high_x, high_y, high_z = _load_axes(high + corners, num_buckets)
 
-    farthest = tl.where(numbers < num_buckets, _UNREACHED + _LOW_HALF, 0).to(tl.int64)
     for step in range(count):
+        farthest = tl.load(largest_keys + numbers, numbers < num_buckets, other=-1)
         sample = _LOW_HALF - (tl.max(farthest) & _LOW_HALF)
         sample = tl.minimum(sample, num_points - 1)  # stays in bounds if a point is NaN
         tl.store(samples + scan * count + step, sample)
@@ -68,16 +75,20 @@ def _sample(
             tl.minimum(tl.maximum(y, low_y), high_y) - y,
             tl.minimum(tl.maximum(z, low_z), high_z) - z,
         )
-        pending = tl.where(reach <= farthest, numbers, MAX_BUCKETS)
-        bucket = tl.min(pending)
-        while bucket < num_buckets:
-            slots = bucket * BUCKET + tl.arange(0, BUCKET)
+        reached = tl.cumsum(((reach <= farthest) & (numbers < num_buckets)).to(tl.int32))
+        tl.debug_barrier()  # every warp has read these keys
+        # Waiting for memory is the cost, so a group of the reached buckets is updated at once.
+        done, total = 0, tl.max(reached)
+        while done < total:
+            ranks = done + tl.arange(0, GROUP)
+            bucket = tl.sum((reached[None, :] <= ranks[:, None]).to(tl.int32), axis=1)
+            real = ranks < total
+            slots = tl.where(real, bucket, 0)[:, None] * BUCKET + tl.arange(0, BUCKET)[None, :]
             point_x, point_y, point_z = _load_axes(buckets + slots, num_buckets * BUCKET)
-            key = tl.load(keys + slots)
-            pending = tl.where(numbers == bucket, MAX_BUCKETS, pending)
-            following = tl.min(pending)  # while the loads are under way
+            key = tl.load(keys + slots, real[:, None])
             distance = _distance_key(point_x - x, point_y - y, point_z - z)
             key = tl.minimum(key, distance | key & _LOW_HALF)
-            tl.store(keys + slots, key)
-            farthest = tl.where(numbers == bucket, tl.max(key), farthest)
-            bucket = following
+            tl.store(keys + slots, key, real[:, None])
+            tl.store(largest_keys + bucket, tl.max(key, axis=1), real)
+            done += GROUP
+        tl.debug_barrier()  # other warps read these keys next
