@@ -1,22 +1,12 @@
 """Any config at a size that trains in a moment."""
 
-import gc
 from pathlib import Path
-
-from mmengine.config import Config
 
 from vote2cap_detr.engine.runners import LOADERS
 from vote2cap_detr.io.configs import read_config
 
 ROOT = Path(__file__).parents[1]
 NUM_POINTS, NUM_TOKENS, WIDTH = 256, 16, 16
-
-
-def skip_housekeeping(monkeypatch):
-    """mmengine formats the config for each log and checkpoint, and collects the garbage for each
-    data set. At this size that is most of the time."""
-    monkeypatch.setattr(Config, "pretty_text", "")
-    monkeypatch.setattr(gc, "collect", lambda: 0)
 
 
 def small_config(name, data_root, work_dir, iterations=2):

@@ -6,7 +6,7 @@ from statistics import mean, stdev
 
 import pytest
 
-from tests.small_runs import save_config, skip_housekeeping, small_config
+from tests.small_runs import save_config, small_config
 from vote2cap_cli import main
 from vote2cap_detr.datasets.prepared import SCANNET_CLASSES, PreparedFolder, read_index
 from vote2cap_detr.engine import StagedRunner
@@ -24,10 +24,8 @@ def trained(rooms, tmp_path_factory):
         metric["iou_thresholds"] = [0.01, 0.25]  # so young a model scores only at the first
     config.default_hooks.logger.interval = 1
     save_config(config, folder / "config.py")
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        skip_housekeeping(monkeypatch)
-        StagedRunner(config).train()
-        yield folder
+    StagedRunner(config).train()
+    return folder
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import yaml
 from mmdet3d.registry import MODELS
 from mmengine.registry import init_default_scope
 
-from tests.small_runs import ROOT, skip_housekeeping, small_config
+from tests.small_runs import ROOT, small_config
 from vote2cap_detr.apis.testing import evaluate
 from vote2cap_detr.datasets.converters import convert_custom, convert_nr3d, convert_scanrefer
 from vote2cap_detr.datasets.prepared import PreparedFolder, read_index
@@ -28,11 +28,6 @@ CONFIGS = sorted(
 def write_table(path, header, rows):
     with path.open("w", newline="") as file:
         csv.writer(file).writerows([header.split(), *rows])
-
-
-@pytest.fixture(autouse=True)
-def _quickly(monkeypatch):
-    skip_housekeeping(monkeypatch)
 
 
 @pytest.fixture(scope="module")

@@ -3,14 +3,9 @@
 import math
 from pathlib import Path
 
-import pytest
 import torch
 from mmdet3d.registry import HOOKS
 from mmengine.hooks import Hook
-
-from tests.small_runs import skip_housekeeping
-
-skip_housekeeping(pytest.MonkeyPatch())
 
 
 @HOOKS.register_module()

@@ -3,6 +3,7 @@ import resource
 import shutil
 
 import pytest
+from mmengine.config import Config
 
 from tests.commands import (
     STAGES,
@@ -130,3 +131,29 @@ def test_an_old_snapshot_goes_only_once_the_new_one_is_on_disk(config, tmp_path,
     names = [[path.name for path in paths] for paths in present]
     written = names.index([f".partial-{os.getpid()}-iter_4.pth", "iter_2.pth"])
     assert names[written + 1 : written + 3] == [["iter_2.pth", "iter_4.pth"], ["iter_4.pth"]]
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [
+        ("train_dataloader.batch_size=4", "batch size was 2"),
+        ("train_cfg.max_iters=2", "number of iterations was 4"),
+        ("optim_wrapper.optimizer.lr=1e-5", "rate was 0.0005"),
+    ],
+)
+def test_a_run_cannot_change_its_schedule_as_it_resumes(config, run, option, cause):
+    rewind(run, "pretrain", "finished.json", "iter_4.pth")
+    before = checkpoint_bytes(run)
+    assert cause in refusal("train", config, "--work-dir", run, "--resume", "--cfg-options", option)
+    assert checkpoint_bytes(run) == before
+
+
+def test_a_resumed_run_keeps_its_seed(config, run, whole_run):
+    rewind(run, "scst", "finished.json", "iter_4.pth")
+    vote2cap("train", config, "--work-dir", run, "--resume", "--cfg-options", "randomness.seed=9")
+    assert_same_results(run, whole_run)
+
+
+def test_a_dumped_config_whose_stages_were_sorted_is_refused(config, tmp_path):
+    Config.fromfile(config).dump(tmp_path / "dumped.py")
+    assert "Reorder `stages`" in refusal("train", tmp_path / "dumped.py")

@@ -12,7 +12,7 @@ import pytest
 import torch
 from mmengine.hooks import Hook
 
-from tests.small_runs import ROOT, save_config, skip_housekeeping, small_config
+from tests.small_runs import ROOT, save_config, small_config
 from vote2cap_detr.apis.testing import evaluate
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
 from vote2cap_detr.datasets.prepared import PreparedFolder, read_index
@@ -42,11 +42,6 @@ def run_script(name, *arguments, **variables):
 
 def assert_same_weights(first, second):
     torch.testing.assert_close(dict(first), dict(second), rtol=0, atol=0)
-
-
-@pytest.fixture(autouse=True)
-def _quickly(monkeypatch):
-    skip_housekeeping(monkeypatch)
 
 
 @pytest.fixture(scope="module")

@@ -119,6 +119,7 @@ def test_a_model_that_predicts_nothing_scores_nothing(config, whole_run, tmp_pat
         ("model.encoder.hidden_width=7", "other shapes"),
         ("model.data_preprocessor.features=[color]", "input features"),
         ("model.bbox_head.queries.bounded=True", "bounded votes"),
+        ("model.data_preprocessor.color_unit=48", "units of colour"),
     ],
 )
 def test_weights_of_another_model_are_refused(config, whole_run, tmp_path, option, cause):

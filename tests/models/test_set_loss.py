@@ -26,7 +26,7 @@ def evaluate(predicted, true, instances=(0, 0)):
         torch.tensor([instances]),
         torch.tensor([[[9.0, 9, 9], [1, 2, 3]]]),
     )
-    targets = SetTargets.build(targets, torch.tensor([[0, 1]]))
+    targets = SetTargets.build(targets, torch.tensor([[0, 1]]), torch.tensor(float(count)))
     logits = torch.zeros(1, *predicted.shape[:2], 3)
     detections = Detections(logits, predicted[None], (torch.zeros(1, 2, 3),))
     matches = LOSS.match(detections, targets)

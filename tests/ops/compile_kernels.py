@@ -14,8 +14,8 @@ KERNELS = [
     ),
     (
         ball_query._query,
-        ["*fp32", "*fp32", "*i32", "i32", "i32", "fp32", "i32"],
-        dict(BALLS=1, POINTS=1024),
+        ["*fp32", "*fp32", "*i32", "i32", "fp32", "i32"],
+        {},
     ),
     (assignment._assign, ["*fp32", "*i64", "*i64", "i32", "i32"], dict(BLOCK=256)),
 ]

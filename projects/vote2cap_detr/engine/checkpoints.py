@@ -21,6 +21,8 @@ from ..io.files import atomic_path
 
 Checkpoint = dict[str, Any]
 
+RESTART_ADVICE = "start from a checkpoint's weights with --load-from and another --work-dir"
+
 
 @dataclass(frozen=True)
 class StageFolder:
@@ -76,7 +78,7 @@ def snapshot_stage(source: str | Path) -> str:
     """The stage that a snapshot belongs to."""
     match read_checkpoint(source):
         case {
-            "meta": {"stage": str(stage), "iter": int()},
+            "meta": {"stage": str(stage), "iter": int(), "schedule": dict()},
             "optimizer": dict(),
             "best": None | {"meta": {"score": float()}, "state_dict": dict()},
         }:
@@ -122,6 +124,12 @@ class StageCheckpointHook(Hook):
     def after_load_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
         if runner.cfg.get("resume"):
             self._best = checkpoint["best"]
+            for name, now in _schedule(runner).items():
+                if (was := checkpoint["meta"]["schedule"].get(name)) != now:
+                    raise InputError(
+                        f"{runner.cfg.load_from}: its {name} was {was}, and cannot become {now} in "
+                        f"mid-schedule. Resume as the run began, or {RESTART_ADVICE}."
+                    )
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
         _check_finite(checkpoint)
@@ -158,7 +166,9 @@ class StageCheckpointHook(Hook):
                 str(partial.parent),
                 partial.name,
                 save_param_scheduler=bool(runner.param_schedulers),
-                meta={"iter": iteration, "stage": runner.cfg.get("stage")},
+                meta=dict(
+                    iter=iteration, stage=runner.cfg.get("stage"), schedule=_schedule(runner)
+                ),
                 by_epoch=False,
             )
         snapshots = folder.snapshots()
@@ -174,6 +184,16 @@ class StageCheckpointHook(Hook):
         return path
 
 
+def _schedule(runner: Runner) -> dict[str, float]:
+    """What an iteration's number means."""
+    return {
+        "number of ranks": runner.world_size,
+        "batch size": runner.train_dataloader.batch_size,
+        "number of iterations": runner.max_iters,
+        "rate": runner.optim_wrapper.defaults["lr"],
+    }
+
+
 def _weights(runner: Runner, score: float | None) -> Checkpoint:
     model = runner.model.module if is_model_wrapper(runner.model) else runner.model
     meta = dict(stage=runner.cfg.get("stage"), iter=runner.iter, score=score, seed=runner.seed)
@@ -187,5 +207,5 @@ def _check_finite(checkpoint: Checkpoint) -> None:
         if not value.isfinite().all():
             raise InputError(
                 f"training diverged: {name} is not finite, so nothing was saved. Earlier "
-                "checkpoints are sound. Check the data, or lower the rate."
+                f"checkpoints are sound. Check the data, or lower the rate and {RESTART_ADVICE}."
             )

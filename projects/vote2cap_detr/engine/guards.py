@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 
 from ..errors import InputError
 from ..io.processes import die_with_parent
-from .checkpoints import StageCheckpointHook
+from .checkpoints import RESTART_ADVICE, StageCheckpointHook
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
@@ -48,7 +48,8 @@ class NonFiniteStepHook(Hook):
         if self._failures >= self.patience:
             raise InputError(
                 f"the loss or its gradient was not finite {self.patience} times in a row. The "
-                "checkpoints are sound. Check the data, lower the rate, or pass --no-amp."
+                "checkpoints are sound. Check the data, resume with --no-amp, or lower the rate "
+                f"and {RESTART_ADVICE}."
             )
 
 

@@ -54,6 +54,7 @@ class ObjectiveTrainLoop(IterBasedTrainLoop):
     def run(self) -> nn.Module:
         self.runner.call_hook("before_train")
         self.runner.call_hook("before_train_epoch")
+        self.dataloader.sampler.seed = self.runner.seed  # which resuming restores
         self.dataloader.sampler.start = self._iter * self.dataloader.batch_size
         self._upcoming = self._prepared_steps(self._iter)
         for _ in range(_LOOK_AHEAD):

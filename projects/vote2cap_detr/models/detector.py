@@ -75,6 +75,10 @@ class Vote2CapDETR(Base3DDetector):
         for part in self._frozen_parts():
             part.requires_grad_(False)
 
+    def forward(self, inputs: dict[str, Tensor], *args: Any, **kwargs: Any) -> Any:
+        with torch.cuda.device_of(inputs["points"]):  # Triton and graphs use the current GPU
+            return super().forward(inputs, *args, **kwargs)
+
     def extract_feat(self, batch_inputs: dict[str, Tensor]) -> Tokens:
         return self.encoder(self.encoder.survey(batch_inputs["points"]))
 

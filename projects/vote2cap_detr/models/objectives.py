@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import torch
+from mmdet.utils import reduce_mean
 from mmdet3d.registry import TASK_UTILS
 from torch import Tensor, nn
 
@@ -56,9 +57,12 @@ class DetectionObjective:
         """Take from the training data what the stage needs before its first step."""
 
     def prepare(self, points: Tensor, annotations: Annotations) -> Step:
+        targets = annotations.to(points.device).targets
+        # First, or every later exchange between the ranks would queue behind the sampling.
+        mean_total = reduce_mean(targets.counts.sum().float())
         cloud = self.model.encoder.survey(points)
         token_points = cloud.samples[:, : self.model.encoder.num_tokens]
-        return Step(cloud, SetTargets.build(annotations.to(points.device).targets, token_points))
+        return Step(cloud, SetTargets.build(targets, token_points, mean_total))
 
     def explore(self, step: Step) -> Any:
         return step
@@ -125,6 +129,8 @@ class Attempts(NamedTuple):
 @TASK_UTILS.register_module()
 class SCSTObjective(MLEObjective):
     """Self-critical training: favour the beams whose CIDEr-D beats the greedy caption's.
+
+    The search runs without dropout or gradients; its beams are then scored again with both.
 
     Args:
         max_objects: How many of a batch's described objects are captioned, drawn at random.

@@ -12,6 +12,7 @@ from ..errors import InputError
 
 # Where each feature lies in a loaded point, in the order in which the network takes them.
 _COLUMNS = {"color": (4, 7), "normal": (7, 10), "multiview": (10, 138), "height": (3, 4)}
+COLOR_UNIT = 256
 _MEAN_COLOR = (109.8, 97.2, 83.8)
 
 
@@ -27,7 +28,9 @@ class ScanPreprocessor(BaseDataPreprocessor):
 
     mean_color: Tensor
 
-    def __init__(self, features: Sequence[str], num_points: int, color_unit: float = 256) -> None:
+    def __init__(
+        self, features: Sequence[str], num_points: int, color_unit: float = COLOR_UNIT
+    ) -> None:
         super().__init__(non_blocking=True)
         if unknown := set(features) - set(_COLUMNS):
             raise InputError(f"unknown point features {sorted(unknown)}; use {list(_COLUMNS)}.")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -10,7 +10,8 @@ from torch.nn.functional import linear, pad
 
 from ..ops.ball_query import ball_query
 from ..ops.fusion import fusable
-from ..ops.ragged_norm import ragged_norm_relu, track_statistics
+from ..ops.pooled_norm import normalised_maximum
+from ..ops.ragged_norm import ragged_norm_relu
 from ..ops.scratch import scratch_linear
 
 _CHUNK_VALUES = 2**20  # of a layer's result at a time, which then stays in a CPU's cache
@@ -77,7 +78,7 @@ class SetAbstraction(nn.Module):
         rows = rows.flatten(0, 1)
         for norm, layer in zip(self.norms, self.linears[1:], strict=False):
             rows = layer(norm(rows.to(dtype)).relu_())
-        return _normalised_maximum(rows.unflatten(0, balls.shape), self.norms[-1]).relu()
+        return normalised_maximum(rows.unflatten(0, balls.shape), self.norms[-1]).relu()
 
     def _pool_in_chunks(self, groups: _Groups) -> Tensor:
         """With fixed statistics balls are independent, and repeated slots change nothing."""
@@ -102,16 +103,3 @@ class SetAbstraction(nn.Module):
         for norm, weight in zip(self.norms, self.linears[1:].parameters(), strict=False):
             rows = scratch_linear(ragged_norm_relu(rows, repeats, norm), weight)
         return ragged_norm_relu(rows, repeats, self.norms[-1], starts)
-
-
-def _normalised_maximum(rows: Tensor, norm: Any) -> Tensor:
-    """`norm(rows).amax(1)`, which pools first so that it normalises far fewer rows."""
-    sign = torch.where(norm.weight < 0, -1.0, 1.0)  # under a negative weight, the least row wins
-    winners = (rows * sign.to(rows.dtype)).amax(1).float() * sign
-    if not norm.training:
-        return norm(winners)
-    rows = rows.flatten(0, 1).float()
-    mean = rows.mean(0)
-    variance = ((rows * rows).mean(0) - mean * mean).clamp(min=0)
-    track_statistics(norm, mean, variance, len(rows))
-    return (winners - mean) * (variance + norm.eps).rsqrt() * norm.weight + norm.bias

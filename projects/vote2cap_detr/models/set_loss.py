@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
-from mmdet.utils import reduce_mean
 from mmdet3d.registry import MODELS
 from torch import Tensor, nn
 from torch.nn.functional import pad
@@ -30,7 +29,7 @@ class SetTargets(NamedTuple):
     on_object: Tensor  # [B, T]: whether the token has a vote target
 
     @classmethod
-    def build(cls, targets: BoxTargets, token_points: Tensor) -> "SetTargets":
+    def build(cls, targets: BoxTargets, token_points: Tensor, mean_total: Tensor) -> "SetTargets":
         """`token_points` [B, T] gives the point that each token was sampled from."""
         boxes = targets.boxes.shape[1]
         padding = padded_size(boxes, _BOX_STEP, targets.boxes.device) - boxes
@@ -39,7 +38,7 @@ class SetTargets(NamedTuple):
             boxes=pad(targets.boxes, (0, 0, 0, padding)),
             labels=pad(targets.labels, (0, padding)),
             counts=targets.counts,
-            mean_total=reduce_mean(targets.counts.sum().float()).clamp(min=1),
+            mean_total=mean_total.clamp(min=1),
             votes=take_rows(targets.instance_centres, instances),
             on_object=instances > 0,
         )

@@ -16,11 +16,12 @@ from torch import Tensor
 
 from ..errors import InputError
 from ..text.vocabulary import Vocabulary
+from .preprocessor import COLOR_UNIT
 
 FORMAT_VERSION = 1
 SETTINGS_KEY = "_extra_state"  # torch's name for what `get_extra_state` returns
 
-_FREE_TO_DIFFER = re.compile("dropout|loss|init_std")
+_FREE_TO_DIFFER = re.compile("dropout|loss|init_std|features")
 
 
 class WrongCheckpointError(InputError):
@@ -83,10 +84,9 @@ def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any]) -> None:
         if value != (wanted := _essentials(own)[name]):
             raise WrongCheckpointError(f"its {name} are {value}, but the config's are {wanted}.")
 
-    parts = [
-        name for name in ("encoder", "bbox_head", "caption_head") if saved.get(name) and own[name]
-    ]
-    theirs, ours = (dict(leaves({name: each[name] for name in parts})) for each in (saved, own))
+    parts = ("data_preprocessor", "encoder", "bbox_head", "caption_head")
+    shared = [name for name in parts if saved.get(name) and own[name]]
+    theirs, ours = (dict(leaves({name: each[name] for name in shared})) for each in (saved, own))
     for path in sorted(theirs.keys() | ours.keys()):
         name, was, now = ".".join(path), theirs.get(path, "unset"), ours.get(path, "unset")
         if was != now and not _FREE_TO_DIFFER.search(name):
@@ -97,6 +97,7 @@ def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any]) -> None:
 def _essentials(settings: Mapping[str, Any]) -> dict[str, object]:
     return {
         "input features": sorted(settings["data_preprocessor"]["features"]),
+        "units of colour": settings["data_preprocessor"].get("color_unit", COLOR_UNIT),
         "classes": list(settings["classes"]),
         "bounded votes (++)": settings["bbox_head"]["queries"].get("bounded", False),
     }

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from .jit import cpu_kernel
+from .pooled_norm import track_statistics
 from .scratch import scratch
 
 
@@ -26,13 +27,6 @@ def ragged_norm_relu(
     track_statistics(norm, mean, variance, count)
     statistics = mean, (variance + norm.eps).rsqrt()
     return _NormRelu.apply(rows, norm.weight, norm.bias, *statistics, repeats / count, starts)
-
-
-def track_statistics(norm: Any, mean: Tensor, variance: Tensor, count: float) -> None:
-    """Update a `BatchNorm1d` as its own forward pass over `count` rows would."""
-    norm.running_mean.lerp_(mean.detach(), norm.momentum)
-    norm.running_var.lerp_(variance.detach() * count / max(count - 1, 1), norm.momentum)
-    norm.num_batches_tracked.add_(1)
 
 
 class _NormRelu(torch.autograd.Function):
