@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import scaled_dot_product_attention
 
+from ..ops.attention import attention
 from .structures import Bounds
 
 
@@ -70,7 +70,7 @@ class Attention(nn.Module):
         queries: Tensor,
         projected: tuple[Tensor, Tensor],
         *limits: object,
-        attend: Callable[..., Tensor] = scaled_dot_product_attention,
+        attend: Callable[..., Tensor] = attention,
     ) -> Tensor:
         """Attend from queries [B, S, C]. `limits`, such as a mask, go on to `attend`."""
         dropout = self.dropout.p if self.training else 0.0

@@ -1,4 +1,4 @@
-"""Attention in which a token sees only the tokens near it."""
+"""Attention, in general and where a token sees only the tokens near it."""
 
 import torch
 from torch import Tensor
@@ -8,6 +8,21 @@ from .buckets import spatial_order
 from .points import squared_distances
 
 _BLOCK = 128
+
+
+def attention(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, dropout_p: float = 0.0
+) -> Tensor:
+    """torch's fused attention. On a CPU with dropout it has none, and mostly draws random numbers;
+    this cuts four from each draw. The mask is then boolean, and leaves every query a key."""
+    if query.is_cuda or not dropout_p:
+        return scaled_dot_product_attention(query, key, value, mask, dropout_p)
+    scores = query * query.shape[-1] ** -0.5 @ key.mT
+    weights = (scores if mask is None else scores.masked_fill_(~mask, -torch.inf)).softmax(-1)
+    draws = torch.empty(weights.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    draws = draws.view(torch.int16)[: weights.numel()].view_as(weights)
+    kept = draws >= round(dropout_p * 2**16) - 2**15
+    return (weights * kept) @ value / (1 - dropout_p)
 
 
 def radius_attention(
@@ -24,7 +39,7 @@ def radius_attention_reference(
     query: Tensor, key: Tensor, value: Tensor, xyz: Tensor, radius: float, dropout_p: float = 0.0
 ) -> Tensor:
     near = squared_distances(xyz, xyz) < radius**2
-    return scaled_dot_product_attention(query, key, value, near[:, None], dropout_p)
+    return attention(query, key, value, near[:, None], dropout_p)
 
 
 def _attend_by_block(
@@ -51,7 +66,7 @@ def _attend_by_block(
         blocks(value, indices, sizes),
     )
     results = [
-        scaled_dot_product_attention(*block, dropout_p=dropout_p)[0].transpose(0, 1)
+        attention(*block, dropout_p=dropout_p)[0].transpose(0, 1)
         for block in zip(*inputs, masks, strict=True)
     ]
     return torch.cat(results).index_select(0, order.argsort()).transpose(0, 1)
