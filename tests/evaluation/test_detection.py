@@ -12,7 +12,8 @@ from tests.evaluation.samples import (
     sample,
     true,
 )
-from vote2cap_detr.evaluation.results import ScanResult, pairwise_iou
+from vote2cap_detr.evaluation.boxes import pairwise_iou
+from vote2cap_detr.evaluation.results import ScanResult
 
 METRIC = "AxisAlignedDetectionMetric"
 

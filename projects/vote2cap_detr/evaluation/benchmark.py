@@ -7,8 +7,9 @@ from mmdet3d.registry import METRICS
 from scipy.optimize import linear_sum_assignment
 
 from .base import LabelledScan, log_table, metric_key
+from .boxes import pairwise_iou
 from .captioning import CaptionMetric, Match, as_sentence, collect_references
-from .results import Detections, GroundTruth, pairwise_iou
+from .results import Detections, GroundTruth
 from .submission import never_empty
 
 _MEASURES = ("precision", "recall", "F1")

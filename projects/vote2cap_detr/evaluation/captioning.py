@@ -11,7 +11,8 @@ from ..errors import InputError
 from ..text.scorers import CAPTION_METRICS, Candidates, References, Score, score_captions
 from ..text.vocabulary import Tokens
 from .base import IOU_THRESHOLDS, LabelledScan, ScanMetric, log_table, metric_key
-from .results import Detections, GroundTruth, ScanResult, pairwise_iou
+from .boxes import pairwise_iou
+from .results import Detections, GroundTruth, ScanResult
 
 MAX_REFERENCE_TOKENS = 30
 
@@ -100,10 +101,14 @@ def match_objects(objects: Detections, truth: GroundTruth) -> list[Match]:
 
 def collect_references(scans: Sequence[LabelledScan], max_tokens: int | None) -> References:
     return [
-        [as_sentence(tokens[:max_tokens]) for tokens in truth.descriptions[index]]
+        as_references(truth.descriptions[index], max_tokens)
         for _, truth in scans
         for index in truth.described
     ]
+
+
+def as_references(descriptions: Sequence[Tokens], max_tokens: int | None) -> list[str]:
+    return [as_sentence(tokens[:max_tokens]) for tokens in descriptions]
 
 
 def as_sentence(tokens: Tokens) -> str:

@@ -7,7 +7,8 @@ import numpy as np
 from mmdet3d.registry import METRICS
 
 from .base import IOU_THRESHOLDS, ScanMetric, log_table, metric_key
-from .results import Detections, GroundTruth, ScanResult, pairwise_iou
+from .boxes import pairwise_iou
+from .results import Detections, GroundTruth, ScanResult
 
 MIN_OBJECTNESS = 0.05
 

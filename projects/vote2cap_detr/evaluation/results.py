@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from ..errors import InputError
-from ..ops.boxes import box_iou, from_depth_boxes
+from ..ops.boxes import from_depth_boxes
 from ..text.vocabulary import Tokens
 
 
@@ -78,12 +78,6 @@ class ScanResult:
             layers,
             None if truth is None else GroundTruth.from_instances(truth),
         )
-
-
-def pairwise_iou(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """[len(first), len(second)], in float64."""
-    rows, columns = (torch.from_numpy(boxes.astype(np.float64)) for boxes in (first, second))
-    return box_iou(rows[:, None], columns).numpy()
 
 
 def _array(tensor: torch.Tensor) -> np.ndarray:

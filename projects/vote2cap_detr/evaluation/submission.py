@@ -15,16 +15,13 @@ from ..datasets.prepared import SCANNET_CLASSES
 from ..errors import InputError
 from ..io.files import atomic_path
 from .base import ScanMetric
+from .boxes import box_corners
 from .captioning import as_sentence
 from .records import as_list, as_mapping, as_numbers, as_probabilities, blaming
 from .results import Detections, ScanResult
 
 MEMBER = "pred.json"
 NUM_TEST_SCANS = 97  # in ScanRefer_filtered_test.txt
-
-_CORNER_SIGNS = np.array(
-    [[1 if sign == "+" else -1 for sign in axis] for axis in ("++--++--", "+--++--+", "++++----")]
-).T
 
 
 @METRICS.register_module()
@@ -67,7 +64,6 @@ def never_empty(objects: Detections) -> Detections:
 
 
 def _records(objects: Detections) -> list[dict[str, Any]]:
-    corners = objects.boxes[:, None, :3] + _CORNER_SIGNS * objects.boxes[:, None, 3:] / 2
     return [
         {
             "caption": as_sentence(caption.split()),
@@ -77,7 +73,7 @@ def _records(objects: Detections) -> list[dict[str, Any]]:
         }
         for caption, box, class_probs, objectness in zip(
             objects.captions or (),
-            corners.tolist(),
+            box_corners(objects.boxes).tolist(),
             objects.class_probs.tolist(),
             objects.objectness.tolist(),
             strict=True,

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from ..evaluation.base import IOU_THRESHOLDS
-from ..evaluation.captioning import MAX_REFERENCE_TOKENS, as_sentence
-from ..evaluation.results import pairwise_iou
+from ..evaluation.boxes import pairwise_iou
+from ..evaluation.captioning import MAX_REFERENCE_TOKENS, as_references, as_sentence
 from ..text.cider import CiderD
 from ..text.vocabulary import Tokens
 from .scene import Item, boxes_of
@@ -32,4 +32,4 @@ def compare(predictions: Sequence[Item], truths: Sequence[Item], cider: CiderD |
 
 
 def _references(descriptions: Sequence[Tokens]) -> list[list[str]]:
-    return [as_sentence(tokens[:MAX_REFERENCE_TOKENS]).split() for tokens in descriptions]
+    return [sentence.split() for sentence in as_references(descriptions, MAX_REFERENCE_TOKENS)]

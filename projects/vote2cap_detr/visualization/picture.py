@@ -1,11 +1,12 @@
 """A still picture: the room from above at an angle, numbered boxes, and their captions."""
 
-from itertools import combinations, product
+from itertools import combinations
 
 import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
+from ..evaluation.boxes import CORNER_SIGNS, box_corners
 from .legend import BADGE_RADIUS, FAINT_INK, INK, draw_badge, draw_legend, font
 from .scene import Color, Scene, boxes_of
 from .splatting import Camera, render_colors, render_depth
@@ -14,8 +15,9 @@ ELEVATION = np.radians(50)
 _ROOM_SIZE = np.array([1400, 1150])  # pixels
 _MARGIN = 40
 _ZOOM = 2  # drawn this much larger, then reduced, for smooth edges
-_SIGNS = np.array(list(product((-0.5, 0.5), repeat=3)))
-_EDGES = np.array([(i, j) for i, j in combinations(range(8), 2) if (i ^ j).bit_count() == 1])
+_EDGES = np.array(
+    [(i, j) for i, j in combinations(range(8), 2) if sum(CORNER_SIGNS[i] != CORNER_SIGNS[j]) == 1]
+)
 
 
 def draw_picture(scene: Scene) -> np.ndarray:
@@ -63,8 +65,7 @@ def place_badges(anchors: np.ndarray, size: tuple[int, int]) -> np.ndarray:
 def _draw_room(scene: Scene, size: np.ndarray) -> Image.Image:
     surface, azimuth = scene.surface, best_azimuth(scene)
     seen = surface.seen_from(azimuth)
-    boxes = boxes_of(scene.listed + scene.missed)
-    corners = boxes[:, None, :3] + _SIGNS * boxes[:, None, 3:]
+    corners = box_corners(boxes_of(scene.listed + scene.missed))
     content = np.concatenate([surface.discs.xyz[seen], corners.reshape(-1, 3)])
     camera = Camera.framing(content, azimuth, ELEVATION, tuple(size * _ZOOM), _MARGIN * _ZOOM)
     depth = render_depth(camera, surface.discs, seen)

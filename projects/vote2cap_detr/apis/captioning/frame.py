@@ -7,6 +7,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...errors import InputError
+from ...evaluation.boxes import box_corners
 from ...io.scans import Scan
 from .cleaning import bulk_bounds
 from .floor import Floor, Surfaces, likeliest
@@ -23,9 +24,6 @@ _STANDING_UP = {  # the rows are the model's x, y and z
 }
 _ORIGIN_STEP = 10.0  # metres; a scan near the origin stays where it is, to the last bit
 _CLEARLY_BETTER = 0.25
-_CORNER_SIGNS = np.array(
-    [[1, 1, -1, -1, 1, 1, -1, -1], [1, -1, -1, 1, 1, -1, -1, 1], [1, 1, 1, 1, -1, -1, -1, -1]]
-).T
 
 
 @dataclass(frozen=True)
@@ -63,11 +61,10 @@ class Frame:
         """From the model's boxes [K, 6]: centre and size."""
         scaled = boxes.astype(np.float64) / METRES_PER_UNIT[self.units]
         centers, sizes = scaled[:, :3], scaled[:, 3:]
-        corners = centers[:, None] + _CORNER_SIGNS * sizes[:, None] / 2
         return PlacedBoxes(
             centers @ self.rotation + self.origin,
             sizes @ np.abs(_STANDING_UP[self.up]),
-            corners @ self.rotation + self.origin,
+            box_corners(scaled) @ self.rotation + self.origin,
         )
 
 
