@@ -40,7 +40,7 @@ def test_tables_as_people_save_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "encoding", "cause"),
     [
-        (HEADER + ROWS, "utf-16", "UTF-16"),
+        (HEADER + ROWS, "utf-16", "Save it as UTF-8"),
         ("1,250\t900\t2,400\n", "utf-8", "1,250 could mark decimals or thousands"),
         (ROWS + "1,2,oops,4,5,6\n", "utf-8", "oops"),
         (ROWS + "1,2,3,4,5,6,7\n", "utf-8", "line 3"),
@@ -50,3 +50,11 @@ def test_tables_as_people_save_them(tmp_path, text):
 def test_unclear_tables_are_refused_with_the_cause(tmp_path, text, encoding, cause):
     with pytest.raises(InputError, match=f"scan.csv: .*{cause}"):
         read(tmp_path, text, encoding)
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "#NAME?", "#WERT!"])
+def test_a_failed_formula_is_a_non_finite_point_and_no_comment(tmp_path, cell):
+    pairs = 20_000  # so many that some lie across the blocks in which the file is read
+    rows = f"{cell},2,3,4,5,6\n1,2,3,4,5,6\n" * pairs
+    scan = read(tmp_path, f"{HEADER}{rows}# the end\n#7,8,9,1,2,3\n")
+    np.testing.assert_array_equal(scan.positions, [[np.nan, 2, 3], [1, 2, 3]] * pairs)

@@ -4,7 +4,7 @@ import csv
 import re
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from io import TextIOWrapper
 from pathlib import Path
 
 import numpy as np
@@ -22,11 +22,11 @@ from .columns import (
 from .limits import MAX_TEXT_GIB, check_file_size, check_point_count
 from .scan import Scan
 
-_ENCODING = "utf-8-sig"
 _SEPARATORS = (";", "\t", "|", ",", " ")
-_HEAD_LINES = 1000
+_HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**20
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+_FAILED_FORMULA = re.compile(r"#(N/A|[A-Z]{3,6}(/0)?[!?])")  # such as #DIV/0! or #NAME?
 _WANTED = " ".join(POSITION_NAMES + COLOR_NAMES + NORMAL_NAMES).split()
 
 
@@ -37,29 +37,37 @@ class _Layout:
     columns: dict[int, str]  # those to read, by position; the names are "" without a header
 
 
+class _TableText(TextIOWrapper):
+    """A table whose failed formulas read as `nan`, since their `#` would start a comment."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path.open("rb"), encoding="utf-8-sig", errors="replace")
+
+    def read(self, size: int | None = -1) -> str:
+        """Reads on to the end of the line, so that no cell is split."""
+        return _FAILED_FORMULA.sub("nan", super().read(size) + self.readline(4096))
+
+
 def read_table(path: Path) -> Scan:
     check_file_size(path, MAX_TEXT_GIB)
     with path.open("rb") as raw:
         blocks = iter(partial(raw.read, 2**22), b"")
         check_point_count(sum(block.count(b"\n") for block in blocks) - 1)
-    with path.open(encoding=_ENCODING, errors="replace") as text:
-        head = list(islice(iter(partial(text.readline, 4096), ""), _HEAD_LINES))
-    if any("\0" in line for line in head):
-        raise InputError("it is UTF-16 or binary. Save it as UTF-8 text.")
-    layout = _find_layout(head)
-    table = pd.read_csv(
-        path,
-        sep=r"\s+" if layout.separator == " " else layout.separator,
-        decimal=_decimal_mark(head[layout.first_row :], layout),
-        header=None,
-        skiprows=layout.first_row,
-        usecols=list(layout.columns) if any(layout.columns.values()) else None,
-        dtype=dict.fromkeys(layout.columns, np.float64),
-        comment="#",
-        skipinitialspace=True,
-        encoding=_ENCODING,
-        encoding_errors="replace",
-    ).dropna(how="all")
+    with _TableText(path) as text:
+        head = text.read(_HEAD_CHARACTERS).split("\n")[:_HEAD_LINES]
+        layout = _find_layout(head)
+        text.seek(0)
+        table = pd.read_csv(
+            text,
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            decimal=_decimal_mark(head[layout.first_row :], layout),
+            header=None,
+            skiprows=layout.first_row,
+            usecols=list(layout.columns) if any(layout.columns.values()) else None,
+            dtype=dict.fromkeys(layout.columns, np.float64),
+            comment="#",
+            skipinitialspace=True,
+        ).dropna(how="all")
     if any(layout.columns.values()):
         return scan_from_columns({name: table[i].to_numpy() for i, name in layout.columns.items()})
     values = table[list(layout.columns)].to_numpy()
@@ -85,7 +93,7 @@ def _find_layout(lines: list[str]) -> _Layout:
                 return _Layout(separator, number, named)
             if len(numeric) == sum(map(bool, cells)):
                 return _Layout(separator, number, dict.fromkeys(numeric, ""))
-    raise InputError("it has no rows of x, y and z.")
+    raise InputError("it has no rows of x, y and z. Save it as UTF-8 text, one point a row.")
 
 
 def _named_columns(lines: list[str], separator: str) -> dict[int, str]:
