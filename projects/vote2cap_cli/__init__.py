@@ -5,6 +5,7 @@ Each module here is one command: `add_arguments` declares it, and `run` calls th
 """
 
 import logging
+import os
 import pkgutil
 import re
 import signal
@@ -55,5 +56,9 @@ def _run_or_explain(command: ModuleType, args: Namespace) -> None:
 
     try:
         command.run(args)
+        sys.stdout.flush()
+    except BrokenPipeError:  # a reader such as `head` has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
+        sys.exit(128 + signal.SIGPIPE)
     except (InputError, OSError) as error:
         sys.exit(f"error: {_WORKER_TRACEBACK.sub('', str(error))}")
