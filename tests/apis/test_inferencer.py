@@ -102,6 +102,31 @@ def test_multiview_models_are_refused(inferencer, monkeypatch):
         Vote2CapInferencer("multiview.pth")
 
 
+def test_a_config_beside_the_weights_replaces_their_settings(inferencer, tiny_checkpoint):
+    config = read_config("vote2cap_quickstart", {"model.caption_head.max_steps": 2})
+    brief = Vote2CapInferencer(config, tiny_checkpoint, device="cpu")
+    before, after = (each(ROOM)["predictions"][0] for each in (inferencer, brief))
+    assert after["bboxes_3d"] == before["bboxes_3d"]
+    longest = [max(len(text.split()) for text in found["captions"]) for found in (before, after)]
+    assert longest[0] > 2 >= longest[1]
+
+
+def test_a_config_needs_weights_that_fit_it(tiny_checkpoint):
+    with pytest.raises(InputError, match=r"tiny\.pth: its .* but the config's are"):
+        Vote2CapInferencer("vote2cap_scanrefer_xyz", tiny_checkpoint)
+    config = read_config("vote2cap_quickstart")
+    for model in (config, config.filename):
+        with pytest.raises(InputError, match="a config holds no weights"):
+            Vote2CapInferencer(model)
+
+
+@pytest.mark.parametrize("device", ["gpu", "cuda:99"])
+def test_a_missing_device_is_refused(tiny_checkpoint, device):
+    with pytest.raises(InputError, match=f"no device '{device}'"):
+        Vote2CapInferencer(tiny_checkpoint, device=device)
+
+
+@pytest.mark.filterwarnings("error:palette")
 def test_mmdet3ds_own_functions_take_an_array_and_then_a_path(tiny_checkpoint, tmp_path):
     model = apis.init_model(read_config("vote2cap_quickstart"), str(tiny_checkpoint), device="cpu")
     points = ROOM.astype(np.float32)

@@ -10,20 +10,24 @@ import numpy as np
 from mmdet3d.apis.inferencers.base_3d_inferencer import Base3DInferencer
 from mmdet3d.datasets.transforms import LoadPointsFromDict
 from mmdet3d.structures import Det3DDataSample
+from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.device import get_device
 from tqdm import tqdm
 
 from ..datasets.transforms import PackScan
 from ..errors import InputError
+from ..io.configs import read_config
 from ..io.files import write_json
 from ..io.scans import SCAN_SUFFIXES, read_scan, scan_from_array
 from ..models import Vote2CapDETR
+from ..models.stored_settings import naming
 from ..visualization import CaptionVisualizer
 from .captioning.options import ScanOptions
 from .captioning.preparation import PreparedScan, prepare
 from .captioning.records import output_name, to_record
 from .captioning.tiles import merge_objects
+from .loading import reconfigure
 from .weights import DEFAULT_RELEASE, PathLike, load_weights
 
 Source = PathLike | np.ndarray
@@ -34,9 +38,10 @@ class Vote2CapInferencer(Base3DInferencer):
     """Finds and describes the objects in scans.
 
     Args:
-        model: A released model's name, or a checkpoint. Checkpoints carry their settings, so
-            there is no config to name. The default is the best released model for plain scans.
-        weights: The same, under mmdet3d's other name for it. If both are given, `model` is unused.
+        model: Beside `weights`, a config that replaces their own settings, and that they must
+            fit. Alone, it stands for `weights`.
+        weights: A released model's name, or a checkpoint. The default is the best released model
+            for plain scans.
         vocabulary: The file that belongs to a checkpoint in the authors' format.
     """
 
@@ -49,14 +54,19 @@ class Vote2CapInferencer(Base3DInferencer):
 
     def __init__(
         self,
-        model: PathLike | None = None,
+        model: PathLike | Config | None = None,
         weights: PathLike | None = None,
         device: str | None = None,
         vocabulary: PathLike | None = None,
         show_progress: bool = True,
     ) -> None:
+        if not weights:
+            if isinstance(model, Config):
+                raise InputError("a config holds no weights. Name a checkpoint as `weights`.")
+            model, weights = None, model or DEFAULT_RELEASE
+        self._config = model if model is None or isinstance(model, Config) else read_config(model)
         self.vocabulary = vocabulary
-        super().__init__(weights=weights or model or DEFAULT_RELEASE, device=device or get_device())
+        super().__init__(weights=weights, device=device or get_device())
         self.show_progress = show_progress
 
     def __call__(
@@ -137,6 +147,9 @@ class Vote2CapInferencer(Base3DInferencer):
 
     def _init_model(self, cfg: object, weights: PathLike, device: str) -> Vote2CapDETR:
         model = load_weights(weights, self.vocabulary, device)
+        if self._config is not None:
+            with naming(weights):
+                model = reconfigure(model, self._config)
         if "multiview" in model.data_preprocessor.features:
             raise InputError(
                 f"{weights}: this model needs multi-view features, which a plain scan lacks. "

@@ -7,11 +7,14 @@ from typing import Any
 
 import torch
 from mmdet3d.registry import MODELS
+from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.registry import DefaultScope
 from torch import Tensor, nn
 
 from ..compat.checkpoint_loading import read_checkpoint
+from ..errors import InputError
+from ..io.configs import blaming
 from ..models import Vote2CapDETR
 from ..models.stored_settings import WrongCheckpointError, leaves, naming, read_settings
 
@@ -25,7 +28,24 @@ def load_model(checkpoint: str | Path, device: str | torch.device | None = None)
     with naming(checkpoint):
         model = _build(read_settings(state_dict), state_dict)
         model.load_state_dict(state_dict)
-    return model.to(device or get_device()).eval()
+    return model.to(_usable(device or get_device())).eval()
+
+
+def reconfigure(model: Vote2CapDETR, config: Config) -> Vote2CapDETR:
+    """The config's model with the weights of `model`, which must fit it. Use within `naming`."""
+    with DefaultScope.overwrite_default_scope("mmdet3d"), blaming(config):
+        configured = MODELS.build({**config.model, "train_cfg": None})
+    configured.load_state_dict(model.state_dict())
+    return configured.to(next(model.parameters()).device).eval()
+
+
+def _usable(device: str | torch.device) -> torch.device:
+    try:
+        return torch.zeros(1, device=device).device
+    except (AssertionError, ImportError, RuntimeError) as error:  # each backend fails in its way
+        raise InputError(
+            f"there is no device {str(device)!r} here. Name one such as cpu or cuda:0."
+        ) from error
 
 
 def _build(settings: dict[str, Any], state_dict: Mapping[str, Tensor]) -> Vote2CapDETR:

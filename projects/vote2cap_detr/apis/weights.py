@@ -40,6 +40,8 @@ def load_weights(
     path = Path(weights).expanduser()
     if not path.is_file():
         raise InputError(f"{weights}: no such file, nor a released model ({', '.join(RELEASES)}).")
+    if path.suffix == ".py":
+        raise InputError(f"{weights}: a config holds no weights. Name a checkpoint.")
     if not is_authors_checkpoint(load_from_local(path)):
         return load_model(path, device)
     with TemporaryDirectory() as folder:

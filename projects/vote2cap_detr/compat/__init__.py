@@ -6,7 +6,7 @@ from . import display_libraries
 from . import compiled_ops
 
 # isort: split
-from . import checkpoint_loading, inference_config, numba_cache
+from . import checkpoint_loading, inference_config, numba_cache, palette_warning
 
 __all__ = [
     "checkpoint_loading",
@@ -14,4 +14,5 @@ __all__ = [
     "display_libraries",
     "inference_config",
     "numba_cache",
+    "palette_warning",
 ]
