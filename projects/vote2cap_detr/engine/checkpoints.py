@@ -21,7 +21,9 @@ from ..io.files import atomic_path
 
 Checkpoint = dict[str, Any]
 
-RESTART_ADVICE = "start from a checkpoint's weights with --load-from and another --work-dir"
+RESTART_ADVICE = (
+    "start from a checkpoint's weights with --load-from, its --stage and a new --work-dir"
+)
 
 
 @dataclass(frozen=True)
