@@ -22,11 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs="*",
         type=float,
         metavar="0..255",
-        help="accept a scan without colour, and paint it gray or with this R G B",
+        help="accept a scan without colour, and paint it grey or with this R G B",
     )
     add("--keep-order", action="store_true", help="do not shuffle the points")
     add("--seed", type=int, default=0, help="for the choice and order of points")
-    add("--score-thr", type=float, default=0.0, help="draw only objects with this score or more")
+    add("--score-thr", type=float, default=0.0, help="the lowest score drawn, in 0..1")
     add("--show", action="store_true", help="open each result in a browser")
     add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 

@@ -1,1 +1,1 @@
-"""Scan files and checkpoints."""
+"""Scan files, configs, vocabularies and atomic writing."""

@@ -54,9 +54,8 @@ def exclusive_use(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     with (folder / ".lock").open("a") as file:
         try:
-            fcntl.lockf(
-                file, fcntl.LOCK_EX | fcntl.LOCK_NB
-            )  # unlike `flock`, no worker inherits it
+            # Unlike `flock`, no worker inherits it.
+            fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError as error:  # a file system without locks is no reason to stop
             if error.errno in (errno.EACCES, errno.EAGAIN):
                 raise InputError(f"{folder}: another run is using this folder.") from error

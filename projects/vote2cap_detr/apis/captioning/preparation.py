@@ -56,7 +56,7 @@ def sample_rows(count: int, wanted: int, seed: int, keep_order: bool) -> np.ndar
 
 
 def _colors(scan: Scan, options: ScanOptions, needed: bool) -> np.ndarray:
-    # Exporters fill colour fields that they have no use for with black, white or a gray.
+    # Exporters fill colour fields that they have no use for with black, white or a grey.
     if scan.colors is not None and np.ptp(scan.colors) > 0:
         return scan.colors
     if needed and options.fill_color is None:
