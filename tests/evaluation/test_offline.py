@@ -139,3 +139,8 @@ def test_a_faulty_zip_is_refused(members, cause, tmp_path, monkeypatch):
                 archive.writestr(name, text)
     with pytest.raises(InputError, match=cause):
         offline.read_results(path, SCANNET_CLASSES)
+
+
+def test_a_missing_index_names_the_flags_that_choose_it(tmp_path):
+    with pytest.raises(InputError, match=r"scanrefer_val\.json: .*--source and --split"):
+        offline.score_file(tmp_path / "predictions.json", tmp_path / "scanrefer_val.json")

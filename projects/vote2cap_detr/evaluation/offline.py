@@ -31,6 +31,8 @@ def score_file(
     benchmark: bool = False,
 ) -> dict[str, float]:
     """Log and return the metrics of a predictions.json, a pred.json or its zip."""
+    if not Path(index_path).is_file():
+        raise InputError(f"{index_path}: no such index. Check --data-root, --source and --split.")
     index = read_index(index_path)
     if not any(record["objects"] for record in index["data_list"]):
         raise InputError(f"{index_path}: has no labelled object to score against.")
