@@ -1,12 +1,13 @@
 """Converting a checkpoint of the authors' program."""
 
 from collections.abc import Mapping
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmdet3d.registry import MODELS
 from mmengine.registry import DefaultScope
-from mmengine.runner import save_checkpoint
 
 from ..compat.checkpoint_loading import read_checkpoint
 from ..errors import InputError
@@ -59,9 +60,10 @@ def convert_checkpoint(
         weights = {name: own[name] for name in own if name.endswith(optional)} | weights
         check_weights(weights, own)
         model.load_state_dict(weights)
+    content = {"meta": {"dataset_meta": model.dataset_meta}, "state_dict": model.state_dict()}
+    torch.save(content, buffer := BytesIO())  # torch's own writer would not name a full disk
     with atomic_path(destination) as partial:
-        content = {"meta": {"dataset_meta": model.dataset_meta}, "state_dict": model.state_dict()}
-        save_checkpoint(content, str(partial))
+        partial.write_bytes(buffer.getbuffer())
     return model
 
 
