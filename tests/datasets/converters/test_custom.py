@@ -1,3 +1,6 @@
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,7 +8,9 @@ from hypothesis import strategies as st
 
 from vote2cap_cli import main
 from vote2cap_detr.datasets.converters import convert_custom
+from vote2cap_detr.datasets.converters.conversion import Split, convert_splits
 from vote2cap_detr.datasets.converters.custom_scan import instances_from_boxes
+from vote2cap_detr.datasets.converters.source import SourceScan
 from vote2cap_detr.datasets.scan_dataset import ScanDataset
 from vote2cap_detr.errors import InputError
 
@@ -105,3 +110,28 @@ def test_a_point_goes_to_the_smallest_box_around_it(sizes):
     objects = [{"object_id": size, "box": [0, 0, 0, size, size, size]} for size in sizes]
     xyz = np.array([[0, 0, 0], [0.5, 0, 0], [0, -0.8, 0], [1, 1, 1.9], [0, 0, 2.1]])
     assert instances_from_boxes(xyz, objects).tolist() == [2, 2, 3, 5, 0]
+
+
+@dataclass(frozen=True)
+class OneLathe:
+    scan_id: str
+    files: list[Path]
+
+    def object_ids(self):
+        return {0}
+
+    def read(self):
+        points = np.load(self.files[0])
+        lathe = dict(object_id=0, label=0, box=[1, 1, 1, 2, 2, 2], descriptions=[])
+        return SourceScan(points, np.ones(len(points), int), [lathe])
+
+
+def test_a_source_of_ones_own_is_read_until_its_scans_change(own):
+    scans = [OneLathe("hall", [own.raw / "scans/hall.npy"])]
+    convert_splits([Split("mine", "train", scans)], ["lathe"], own.out.root)
+    assert ScanDataset(str(own.out.root), "train", source="mine")[0]["num_points"] == 2000
+
+    (own.out.root / "notes_train.json").write_text("[]")
+    convert_custom(own.raw, own.out.root, workers=1)
+    assert not own.out.index("mine", "train").exists()
+    assert (own.out.root / "notes_train.json").exists()

@@ -3,14 +3,13 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import product
 from pathlib import Path
 
 from ...errors import InputError
-from ...io.files import read_json, write_json
+from ...io.files import write_json
 from ...io.vocabulary import read_vocabulary, write_vocabulary
 from ...text.vocabulary import Vocabulary
-from ..prepared import FORMAT_VERSION, Index, IndexMetainfo, PreparedFolder, ScanRecord
+from ..prepared import FORMAT_VERSION, Index, IndexMetainfo, PreparedFolder, ScanRecord, read_index
 from .descriptions import Description
 from .multiview import MultiviewFile
 from .parallel import map_scans
@@ -18,7 +17,6 @@ from .source import ScanSource
 from .store import ScanStore
 
 SPLITS = ("train", "val", "test")
-_SOURCES = ("scannet", "scanrefer", "nr3d", "custom")
 
 
 @dataclass(frozen=True)
@@ -109,8 +107,12 @@ def _convert_scans(
 
 def _remove_indexes_of(scan_ids: set[str], folder: PreparedFolder) -> None:
     """Another data set in the folder must not describe points that are about to change."""
-    for path in (folder.index(*names) for names in product(_SOURCES, SPLITS)):
-        if path.is_file() and any(r["scan_id"] in scan_ids for r in read_json(path)["data_list"]):
+    for path in sorted(folder.root.glob(folder.index("*", "*").name)):
+        try:
+            listed = read_index(path)["data_list"]
+        except InputError:  # no data set would read it either
+            continue
+        if any(record["scan_id"] in scan_ids for record in listed):
             path.unlink()
             print(f"Removed {path}, whose scans have changed. Convert that data set again.")
 
