@@ -23,9 +23,9 @@ def training_step(config: Config, stage: str, checkpoint: Path, steps: int) -> M
     """The times that `tools/train.py` logs, which include loading and hooks."""
     config = deepcopy(config)
     config.update(val_dataloader=None, val_cfg=None, val_evaluator=None, load_from=str(checkpoint))
-    overrides = config.stages[stage]
-    overrides.train_cfg.max_iters = steps
-    overrides.update(val_dataloader=None, val_evaluator=None)
+    for overrides in config.stages.values():
+        overrides.train_cfg.max_iters = steps
+        overrides.update(val_dataloader=None, val_evaluator=None)
     batch_size = stage_config(config, stage).train_dataloader.batch_size
     reset_peak_memory()
     start = time.perf_counter()

@@ -8,12 +8,11 @@ from torch import Tensor
 from .. import sampling
 
 _LOW_HALF = tl.constexpr(sampling.LOW_HALF)
+_MIN_BUCKET, _MOST_BUCKETS = 256, 512
 
 
-def farthest_point_sample(
-    xyz: Tensor, count: int, bucket: int = 256, group: int = 8, warps: int = 8
-) -> Tensor:
-    bucket = max(bucket, triton.next_power_of_2(xyz.shape[1]) // 512)
+def farthest_point_sample(xyz: Tensor, count: int) -> Tensor:
+    bucket = max(_MIN_BUCKET, triton.next_power_of_2(xyz.shape[1]) // _MOST_BUCKETS)
     buckets, low, high, keys = sampling.prepare(xyz, bucket)
     samples = xyz.new_empty(len(xyz), count, dtype=torch.long)
     _sample[(len(xyz),)](
@@ -21,8 +20,8 @@ def farthest_point_sample(
         *(xyz.shape[1], keys.shape[1], count),
         BUCKET=bucket,
         MAX_BUCKETS=triton.next_power_of_2(keys.shape[1]),
-        GROUP=group,
-        num_warps=warps,
+        GROUP=8,
+        num_warps=16,
         enable_fp_fusion=False,  # round as the CPU does, so that both pick the same points
     )
     return samples
