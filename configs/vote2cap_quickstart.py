@@ -25,7 +25,7 @@ model = dict(
         context_size=24,
         language_model=dict(dropout=0.0, init_std=0.15),
         max_steps=20,
-        loss_weight=40,
+        loss_weight=150,  # at 40, some seeds lose colour before the captioner reads it
     ),
 )
 
@@ -41,6 +41,8 @@ val_dataloader = dict(dataset=dict(data_root=data_root))
 test_dataloader = dict(dataset=dict(data_root=data_root, split="test"))
 
 warm_up = dict(type="LinearLR", start_factor=0.02, end=50, by_epoch=False)
+# The detector learns on during MLE, since it had no use for colour until then.
+slower = dict(encoder=dict(lr_mult=0.5), bbox_head=dict(lr_mult=0.5))
 optim_wrapper = dict(compile=False)  # compiling would take longer than the training
 stages = dict(
     pretrain=dict(
@@ -49,9 +51,8 @@ stages = dict(
         param_scheduler=[warm_up, _base_.cosine],
     ),
     mle=dict(
-        train_cfg=dict(max_iters=1800, val_interval=600),
-        # The detector learns on at the full rate: it had no use for colour until now.
-        optim_wrapper=dict(optimizer=dict(lr=3e-3), paramwise_cfg=None),
+        train_cfg=dict(max_iters=2000, val_interval=500),
+        optim_wrapper=dict(optimizer=dict(lr=3e-3), paramwise_cfg=dict(custom_keys=slower)),
         param_scheduler=[warm_up, _base_.cosine],
     ),
     scst=dict(

@@ -97,7 +97,7 @@ def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any]) -> None:
 def _essentials(settings: Mapping[str, Any]) -> dict[str, object]:
     return {
         "input features": sorted(settings["data_preprocessor"]["features"]),
-        "units of colour": settings["data_preprocessor"].get("color_unit", COLOR_UNIT),
+        "units of colour (color_unit)": settings["data_preprocessor"].get("color_unit", COLOR_UNIT),
         "classes": list(settings["classes"]),
         "bounded votes (++)": settings["bbox_head"]["queries"].get("bounded", False),
     }

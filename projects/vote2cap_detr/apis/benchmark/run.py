@@ -35,8 +35,11 @@ def run_benchmark(
 ) -> None:
     init_default_scope(config.default_scope)
     gflops = None if torch.cuda.is_available() else matmul_gflops()
+    measurements = []
     with TemporaryDirectory() as folder:
-        measurements = list(_measure(config, workload, rows, Path(folder)))
+        for each in _measure(config, workload, rows, Path(folder)):
+            print(each, flush=True)  # the table is minutes away
+            measurements.append(each)
     gflops = gflops and (gflops + matmul_gflops()) / 2
     hardware = describe_hardware() + (f", {gflops:.0f} GFLOP/s" if gflops else "")
     print(f"\n{hardware}\n{format_table(measurements, gflops)}")

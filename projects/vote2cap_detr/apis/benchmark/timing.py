@@ -25,6 +25,10 @@ class Measurement:
     peak_gb: float | None  # of GPU memory in use
     note: str = ""
 
+    def __str__(self) -> str:
+        memory = f", {self.peak_gb:.1f} GB" if self.peak_gb else ""
+        return f"{self.work}: {self.median_ms:.1f} ± {self.spread_ms:.1f} ms{memory} {self.note}"
+
     @classmethod
     def of(
         cls, work: str, seconds: Sequence[float], warm_up_s: float, note: str = ""
