@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from ..datasets.batch import Annotations, DescribedObject
 from ..errors import InputError
-from ..ops.graphs import padded_size, side_by_side
+from ..ops.graphs import padded_size
 from ..text.cider import CiderD
 from ..text.vocabulary import EOS, PAD, SPECIAL_WORDS, Tokens
 from .caption_targets import Subjects, draw_descriptions, send
@@ -182,10 +182,8 @@ class SCSTObjective(MLEObjective):
             prompt = self.head(clues, subjects.scans, queries)
             # A search is many tiny products, which bf16 would only slow down with its casts.
             with torch.autocast(queries.device.type, enabled=False):
-                greedy, beams = side_by_side(
-                    lambda: self.head.greedy_search(prompt),
-                    lambda: self.head.beam_search(prompt, keep=self.head.beam_width),
-                )
+                greedy = self.head.greedy_search(prompt)
+                beams = self.head.beam_search(prompt, keep=self.head.beam_width)
         return Attempts(clues, subjects.scans, queries, matched, greedy, beams)
 
     def losses(self, step: Any) -> dict[str, Tensor]:

@@ -15,7 +15,6 @@ from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 from .cuda import uses_triton
 
 Result = TypeVar("Result")
-Other = TypeVar("Other")
 
 _MAX_GRAPHS = 32  # further shapes run eagerly
 _live_graphs: WeakSet[Any] = WeakSet()  # they share one pool of memory
@@ -24,19 +23,6 @@ _live_graphs: WeakSet[Any] = WeakSet()  # they share one pool of memory
 def is_capturing() -> bool:
     """Whether the host must not read from the GPU just now."""
     return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
-
-
-def side_by_side(first: Callable[[], Result], second: Callable[[], Other]) -> tuple[Result, Other]:
-    """In a graph, two chains of tiny kernels take little longer than one."""
-    if not is_capturing():
-        return first(), second()
-    main, side = torch.cuda.current_stream(), _streams(torch.cuda.current_device())[1]
-    side.wait_stream(main)
-    with torch.cuda.stream(side):
-        result = first()
-    other = second()
-    main.wait_stream(side)
-    return result, other
 
 
 def padded_size(size: int, step: int, device: torch.device) -> int:
@@ -102,7 +88,7 @@ def _capture(function: Callable[..., Any], leaves: list[Any], structure: Any) ->
     gc.collect()  # a dead graph must not be freed in mid-capture
     sibling = next(iter(_live_graphs), None)
     pool = sibling and sibling.pool()
-    graph, stream = torch.cuda.CUDAGraph(), _streams(torch.cuda.current_device())[0]
+    graph, stream = torch.cuda.CUDAGraph(), _capture_stream(torch.cuda.current_device())
     # Data loaders pin memory from a thread of their own, which the default mode forbids.
     with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):
         result = function(*tree_unflatten(leaves, structure))
@@ -111,6 +97,6 @@ def _capture(function: Callable[..., Any], leaves: list[Any], structure: Any) ->
 
 
 @cache
-def _streams(device: int) -> tuple["torch.cuda.Stream", "torch.cuda.Stream"]:
-    """Always the same two, since freed memory is reused only on its own stream."""
-    return torch.cuda.Stream(device), torch.cuda.Stream(device)
+def _capture_stream(device: int) -> "torch.cuda.Stream":
+    """Always the same, since freed memory is reused only on its own stream."""
+    return torch.cuda.Stream(device)
