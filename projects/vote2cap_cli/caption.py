@@ -2,6 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ._drawing import add_score_threshold
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -26,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--keep-order", action="store_true", help="do not shuffle the points")
     add("--seed", type=int, default=0, help="for the choice and order of points")
-    add("--score-thr", type=float, default=0.0, help="the lowest score drawn, in 0..1")
+    add_score_threshold(parser)
     add("--show", action="store_true", help="open each result in a browser")
     add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ._config import add_config_arguments, load_config
+from ._drawing import add_score_threshold
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--show-dir", metavar="DIR", help="save a picture and a page of each scan")
     parser.add_argument("--show", action="store_true", help="open each scan's page")
-    parser.add_argument("--score-thr", type=float, default=0.0, help="draw only likelier objects")
+    add_score_threshold(parser)
     parser.add_argument("--per-layer", action="store_true", help="add each decoder layer's mAP")
     parser.add_argument(
         "--seeds",

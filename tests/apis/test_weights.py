@@ -73,3 +73,8 @@ def test_the_authors_file_needs_its_vocabulary(shared, authors_checkpoint):
         weights.load_weights(authors_checkpoint("v1"))
     model = weights.load_weights(authors_checkpoint("v1"), shared / VOCABULARY, "cpu")
     assert model.data_preprocessor.num_points == 40000
+
+
+def test_our_own_checkpoint_takes_no_vocabulary(tiny_checkpoint):
+    with pytest.raises(InputError, match="its own vocabulary"):
+        weights.load_weights(tiny_checkpoint, "words.json")

@@ -43,6 +43,8 @@ def load_weights(
     if path.suffix == ".py":
         raise InputError(f"{weights}: a config holds no weights. Name a checkpoint.")
     if not is_authors_checkpoint(load_from_local(path)):
+        if vocabulary:
+            raise InputError(f"{path}: carries its own vocabulary, so leave out --vocabulary.")
         return load_model(path, device)
     with TemporaryDirectory() as folder:
         converted = Path(folder, path.name)

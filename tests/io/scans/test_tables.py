@@ -58,3 +58,8 @@ def test_a_failed_formula_is_a_non_finite_point_and_no_comment(tmp_path, cell):
     rows = f"{cell},2,3,4,5,6\n1,2,3,4,5,6\n" * pairs
     scan = read(tmp_path, f"{HEADER}{rows}# the end\n#7,8,9,1,2,3\n")
     np.testing.assert_array_equal(scan.positions, [[np.nan, 2, 3], [1, 2, 3]] * pairs)
+
+
+def test_a_hash_in_a_text_cell_does_not_cut_off_its_row(tmp_path):
+    scan = read(tmp_path, "part,x,y,z\nfloor,1,2,3\nwall #2,4,5,6\n# done, at last\n")
+    assert scan.positions.tolist() == [[1, 2, 3], [4, 5, 6]]

@@ -62,4 +62,5 @@ def single_scan(
     inferencer = Vote2CapInferencer(checkpoint)
     for frame, up, align in (("given", "z", "none"), ("found", None, "auto")):
         call = partial(inferencer, points, up=up, align=align)
-        yield measure(f"one scan, Vote2CapInferencer, frame {frame}", call, repeats)
+        note = f"{len(call()['predictions'][0]['objects'])} objects"
+        yield measure(f"one scan, Vote2CapInferencer, frame {frame}", call, repeats, note=note)

@@ -27,6 +27,7 @@ _HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**20
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _FAILED_FORMULA = re.compile(r"#(N/A|[A-Z]{3,6}(/0)?[!?])")  # such as #DIV/0! or #NAME?
+_HASH_IN_CELL = re.compile(r"^( *[^#\s/][^#\n]*)#(?=.*[;\t|,])", re.MULTILINE)  # as in `wall #2`
 _WANTED = " ".join(POSITION_NAMES + COLOR_NAMES + NORMAL_NAMES).split()
 
 
@@ -38,14 +39,15 @@ class _Layout:
 
 
 class _TableText(TextIOWrapper):
-    """A table whose failed formulas read as `nan`, since their `#` would start a comment."""
+    """A table in which `#` starts only comments: failed formulas read as `nan`."""
 
     def __init__(self, path: Path) -> None:
         super().__init__(path.open("rb"), encoding="utf-8-sig", errors="replace")
 
     def read(self, size: int | None = -1) -> str:
         """Reads on to the end of the line, so that no cell is split."""
-        return _FAILED_FORMULA.sub("nan", super().read(size) + self.readline(4096))
+        text = _FAILED_FORMULA.sub("nan", super().read(size) + self.readline(4096))
+        return _HASH_IN_CELL.sub(r"\1", text) if "#" in text else text
 
 
 def read_table(path: Path) -> Scan:
