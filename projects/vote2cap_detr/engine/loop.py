@@ -102,7 +102,7 @@ class ObjectiveTrainLoop(IterBasedTrainLoop):
 
     def _seed(self, iteration: int, phase: int) -> None:
         seed = derive_seed(self.runner.seed, self.runner.rank, iteration, phase)
-        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` takes a millisecond
+        torch.default_generator.manual_seed(seed)  # `torch.manual_seed` visits every device
         if self._stream:
             torch.cuda.manual_seed(seed)
 

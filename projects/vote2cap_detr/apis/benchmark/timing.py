@@ -1,7 +1,6 @@
 """Measurements and their table."""
 
 import gc
-import os
 import platform
 import statistics
 import time
@@ -12,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import torch
 from terminaltables import GithubFlavoredMarkdownTable
+
+from ...io.processes import usable_cores
 
 _MATRIX_SIDE = 4096
 
@@ -73,7 +74,7 @@ def describe_hardware() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
-    parts = [f"{os.cpu_count()} cores of {next(names, platform.machine())}"]
+    parts = [f"{usable_cores()} cores of {next(names, platform.machine())}"]
     if torch.cuda.is_available():
         parts.insert(0, torch.cuda.get_device_name())
     return ", ".join([*parts, f"torch {torch.__version__}"])
