@@ -1,48 +1,22 @@
 """Capturing and compiling change the speed of a step, and nothing else."""
 
 from copy import deepcopy
-from types import SimpleNamespace
 
 import pytest
 import torch
-from mmdet3d.registry import DATASETS, MODELS
 from mmengine.dataset import pseudo_collate
-from mmengine.optim import MultiStepLR, build_optim_wrapper
-from mmengine.registry import init_default_scope
-from torch.nn.utils import parameters_to_vector
+from mmengine.optim import MultiStepLR
 
-from vote2cap_detr.datasets import stack_scans
+from tests.engine.trainer import Trainer
 from vote2cap_detr.datasets.sampler import Draw
-from vote2cap_detr.engine.runners import stage_config
 from vote2cap_detr.io.configs import read_config
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
-def trainer(rooms, stage, options=None, lr=0.05, graphs=True, compile=False, amp=False):
-    init_default_scope("mmdet3d")
-    config = stage_config(read_config("vote2cap_quickstart", options), stage)
-    dataset = DATASETS.build({**config.train_dataloader.dataset, "data_root": rooms})
-    torch.manual_seed(0)
-    model = MODELS.build({**config.model, "cuda_graphs": graphs}).cuda().train()
-    model.objective.study(dataset)
-    # Adam would blow the rounding noise in a tiny gradient up to a whole step.
-    config.optim_wrapper.update(cuda_graphs=graphs, compile=compile, amp=amp)
-    config.optim_wrapper.optimizer = dict(type="SGD", lr=lr)
-    wrapper = build_optim_wrapper(model, config.optim_wrapper)
-
-    def step(number, edit=lambda scans: scans):
-        """The terms of one step, and its change to the weights."""
-        torch.default_generator.manual_seed(number)
-        scans = edit([dataset[Draw((number + i) % len(dataset), number)] for i in range(2)])
-        data = model.data_preprocessor(stack_scans(scans), training=True)
-        prepared = model.objective.prepare(data["inputs"]["points"], data["data_samples"])
-        before = parameters_to_vector(wrapper.weights).detach()
-        with wrapper.optim_context(model):
-            terms = wrapper.minimize(model.objective.losses, model.objective.explore(prepared))
-        return terms, parameters_to_vector(wrapper.weights).detach() - before
-
-    return SimpleNamespace(model=model, wrapper=wrapper, dataset=dataset, step=step)
+def trainer(rooms, stage, options=(), **settings):
+    options = {"train_dataloader.dataset.data_root": str(rooms), **dict(options)}
+    return Trainer(read_config("vote2cap_quickstart", options), stage, "cuda", **settings)
 
 
 def assert_same_step(fast, eager, *args, tolerance=1e-2):
