@@ -17,7 +17,7 @@ from .benchmark import BenchmarkCaptionMetric
 from .captioning import DenseCaptionMetric
 from .detection import AxisAlignedDetectionMetric
 from .predictions import parse_predictions
-from .records import as_mapping, blaming
+from .records import as_mapping, faults_at
 from .results import GroundTruth, ScanResult
 from .submission import parse_submission, read_zipped_submission
 
@@ -68,11 +68,11 @@ def read_results(path: str | Path, classes: Sequence[str]) -> list[ScanResult]:
     if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
     if path.suffix.lower() == ".zip":
-        with blaming(path):
+        with faults_at(path):
             content = read_zipped_submission(path, MAX_FILE_BYTES)
     else:
         content = read_json(path)
-    with blaming(path):
+    with faults_at(path):
         if as_mapping(content, "the whole file").keys() & {"format_version", "scans"}:
             return parse_predictions(content, classes)
         return parse_submission(content, len(classes))

@@ -10,7 +10,7 @@ from mmengine.logging import print_log
 
 from ..io.files import write_json
 from .base import ScanMetric
-from .records import as_list, as_mapping, as_numbers, as_probabilities, blaming
+from .records import as_list, as_mapping, as_numbers, as_probabilities, faults_at
 from .results import Detections, ScanResult
 
 FORMAT_VERSION = 1
@@ -57,14 +57,14 @@ def _detections_record(detections: Detections) -> dict[str, Any]:
 
 
 def parse_predictions(content: Mapping[str, Any], classes: Sequence[str]) -> list[ScanResult]:
-    """The scans of a predictions.json, without ground truth. Call it within `blaming`."""
+    """The scans of a predictions.json, without ground truth. Call it within `faults_at`."""
     if (version := content["format_version"]) != FORMAT_VERSION:
         raise ValueError(f"has format version {version!r}, and this release reads {FORMAT_VERSION}")
     if content["classes"] != list(classes):
         raise ValueError(f"its classes are {content['classes']}, but the data's are {classes}")
     scans = []
     for scan_id, record in as_mapping(content["scans"], "`scans`").items():
-        with blaming(scan_id):
+        with faults_at(scan_id):
             found = as_mapping(record, "a scan")["objects"]
             parts = (
                 found,

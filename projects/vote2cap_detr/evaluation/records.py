@@ -12,7 +12,7 @@ _ROUNDING = 1e-3
 
 
 @contextmanager
-def blaming(place: object) -> Iterator[None]:
+def faults_at(place: object) -> Iterator[None]:
     """Report a fault in the content read within the block as one at `place`."""
     try:
         yield

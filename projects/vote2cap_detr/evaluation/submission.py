@@ -17,7 +17,7 @@ from ..io.files import atomic_path
 from .base import ScanMetric
 from .boxes import box_corners
 from .captioning import as_sentence
-from .records import as_list, as_mapping, as_numbers, as_probabilities, blaming
+from .records import as_list, as_mapping, as_numbers, as_probabilities, faults_at
 from .results import Detections, ScanResult
 
 MEMBER = "pred.json"
@@ -35,7 +35,7 @@ class SubmissionWriter(ScanMetric):
             raise InputError(f"{out_file}: a submission's name must end in .zip.")
 
     def compute(self, scans: Sequence[ScanResult]) -> dict[str, float]:
-        with blaming(f"{self.out_file} is not written"):
+        with faults_at(f"{self.out_file} is not written"):
             if tuple(self.classes) != SCANNET_CLASSES:
                 raise ValueError(f"the benchmark needs the classes {', '.join(SCANNET_CLASSES)}")
             if any(scan.objects.captions is None for scan in scans):
@@ -82,7 +82,7 @@ def _records(objects: Detections) -> list[dict[str, Any]]:
 
 
 def read_zipped_submission(path: Path, max_bytes: int) -> Any:
-    """The content of the zip's pred.json. Call it within `blaming`."""
+    """The content of the zip's pred.json. Call it within `faults_at`."""
     try:
         with ZipFile(path) as archive:
             found = [m for m in archive.infolist() if PurePosixPath(m.filename).name == MEMBER]
@@ -99,10 +99,10 @@ def read_zipped_submission(path: Path, max_bytes: int) -> Any:
 
 
 def parse_submission(content: Mapping[str, Any], num_classes: int) -> list[ScanResult]:
-    """The scans of a pred.json, without ground truth. Call it within `blaming`."""
+    """The scans of a pred.json, without ground truth. Call it within `faults_at`."""
     scans = []
     for scan_id, records in content.items():
-        with blaming(scan_id):
+        with faults_at(scan_id):
             found = _parse_records(as_list(records, "a scan's predictions"), num_classes)
         scans.append(ScanResult(scan_id, objects=found, proposals=found))
     return scans
