@@ -15,7 +15,7 @@ def write_features(data, change=lambda features: features):
     return path
 
 
-def test_features_follow_their_file(arrays, capsys):
+def test_features_follow_their_file(arrays):
     arrays.convert()
     for change in (np.positive, np.negative):
         path = write_features(arrays, change)
@@ -23,7 +23,6 @@ def test_features_follow_their_file(arrays, capsys):
         with h5py.File(path) as file:
             stored = np.fromfile(arrays.out.multiview("val0000_00"), "<f4").reshape(-1, 128)
             np.testing.assert_allclose(stored, file["val0000_00"], atol=1e-6)
-    assert "WARNING" not in capsys.readouterr().out
 
 
 def test_features_stay_until_their_points_change(arrays):
@@ -35,9 +34,11 @@ def test_features_stay_until_their_points_change(arrays):
     assert arrays.out.multiview("train0000_00").exists()
 
 
-def test_features_of_another_sampling_are_reported(arrays, capsys):
-    arrays.convert(multiview=write_features(arrays, np.random.default_rng(0).permutation))
-    assert "val0000_00 seem not to belong" in capsys.readouterr().out
+def test_features_of_another_sampling_are_refused(arrays):
+    path = write_features(arrays, np.random.default_rng(0).permutation)
+    with pytest.raises(InputError, match="no more alike than distant"):
+        arrays.convert(multiview=path)
+    assert not arrays.out.root.exists()
 
 
 def test_an_unfit_file_stops_before_any_work(arrays):

@@ -19,7 +19,7 @@ CHANNELS = 128
 
 _SCANS_COMPARED = 5
 _ROWS_COMPARED = 10_000
-_MAX_ROUGHNESS = 0.9
+_MAX_ROUGHNESS = 0.95  # shuffled rows give 1
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class MultiviewFile:
             for scan in scans[:: -(-len(scans) // _SCANS_COMPARED)]:
                 xyz, features = scan.points()[:_ROWS_COMPARED, :3], file[scan.scan_id]
                 if looks_shuffled(xyz, features[:_ROWS_COMPARED]):
-                    print(
-                        f"WARNING: {self.path}: the features of {scan.scan_id} seem not to belong "
-                        f"to {scan.files[0]}: neighbouring points are no more alike than distant "
+                    raise InputError(
+                        f"{self.path}: the features of {scan.scan_id} do not belong to "
+                        f"{scan.files[0]}: neighbouring points are no more alike than distant "
                         "ones. Features hold only for the sampling that they were computed from."
                     )
 
