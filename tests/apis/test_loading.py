@@ -3,8 +3,11 @@ import math
 import numpy as np
 import pytest
 import torch
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from mmdet3d import apis
 from mmdet3d.registry import MODELS
+from mmdet3d.structures import Det3DDataSample
 
 from vote2cap_detr.apis.loading import load_model
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
@@ -12,7 +15,7 @@ from vote2cap_detr.datasets.prepared import PreparedFolder
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.configs import read_config
 from vote2cap_detr.io.vocabulary import read_vocabulary
-from vote2cap_detr.models.stored_settings import SETTINGS_KEY, from_tensor, to_tensor
+from vote2cap_detr.models.stored_settings import SETTINGS_KEY, from_tensor, leaves, to_tensor
 
 
 @pytest.fixture
@@ -85,6 +88,8 @@ def test_none_of_the_toolboxs_modules_is_built(altered):
         ("model.encoder.init_cfg", {"type": "Pretrained", "checkpoint": "s3://b/a"}, "not a part"),
         ("model.train_cfg", {"type": "MLEObjective"}, "not a part"),
         ("model.encoder.depth", 4, "describe no model"),
+        ("model.encoder.heads", "four", "heads = 'four': input should be a valid integer"),
+        ("model.test_cfg", {}, "test_cfg.min_points: field required"),
         ("model.encoder.hidden_width", 10**12, "past the limit"),
         ("model.encoder.hidden_width", math.nan, "past the limit"),
         ("model.caption_head.max_steps", 10**9, "past the limit"),
@@ -96,6 +101,24 @@ def test_none_of_the_toolboxs_modules_is_built(altered):
 def test_unsound_settings_are_refused(altered, key, value, cause):
     with pytest.raises(InputError, match=f"theirs.pth: .*{cause}"):
         load_model(altered(key=key, value=value))
+
+
+@settings(max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(data=st.data(), value=st.sampled_from(["four", None, [], {}, -1, 0, 2.5, 7]))
+def test_any_setting_is_refused_or_gives_a_model_that_runs(tiny_checkpoint, altered, data, value):
+    stored = from_tensor(load_from_local(tiny_checkpoint)["state_dict"][SETTINGS_KEY])
+    keys = {".".join(key for key in path if not key.isdecimal()) for path, _ in leaves(stored)}
+    try:
+        model = load_model(altered(key=data.draw(st.sampled_from(sorted(keys))), value=value))
+    except InputError:
+        return
+    batch = dict(inputs=dict(points=[torch.rand(300, 10)]), data_samples=[Det3DDataSample()])
+    assert model.test_step(batch)[0].pred_proposals_3d.scores_3d.isfinite().all()
+
+
+def test_a_weight_without_a_place_is_refused(altered):
+    with pytest.raises(InputError, match="has unknown 1 weights, such as neck"):
+        load_model(altered({"neck.weight": torch.ones(1)}))
 
 
 NORM = "caption_head.language_model.norm.weight"

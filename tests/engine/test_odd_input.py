@@ -115,11 +115,11 @@ def test_a_model_that_predicts_nothing_scores_nothing(config, whole_run, tmp_pat
     ("option", "cause"),
     [
         ("model.bbox_head.decoder.num_layers=2", "lacks"),
-        ("model.caption_head.context_size=0", "has unknown"),
         ("model.encoder.hidden_width=7", "other shapes"),
         ("model.data_preprocessor.features=[color]", "input features"),
         ("model.bbox_head.queries.bounded=True", "bounded votes"),
         ("model.data_preprocessor.color_unit=48", "units of colour"),
+        ("model.bbox_head.queries.at_votes=False", "queries at votes"),
     ],
 )
 def test_weights_of_another_model_are_refused(config, whole_run, tmp_path, option, cause):
@@ -151,15 +151,31 @@ def test_other_classes_are_refused_in_data_and_in_weights(config, whole_run, dat
 def test_a_detector_is_not_tested_or_tuned_as_a_captioner(config, whole_run, tmp_path):
     detector, folder = whole_run / "pretrain/best.pth", ["--work-dir", tmp_path]
     assert "without a captioner" in refusal("test", config, detector, *folder)
+    assert "without a captioner" in refusal("test", config, detector, "--stage", "mle", *folder)
     start = ["--stage", "scst", "--load-from", detector]
     assert "without a captioner" in refusal("train", config, *start, *folder)
 
 
-def test_a_setting_that_no_weight_shows_is_pointed_out(config, whole_run, tmp_path, capsys):
-    options = ["--cfg-options", "model.encoder.heads=2", "model.encoder.dropout=0"]
+@pytest.mark.parametrize(
+    "option", ["encoder.heads=2", "encoder.tokenizer.radius=0.5", "caption_head.context_size=5"]
+)
+def test_only_training_may_change_what_the_weights_mean(
+    config, whole_run, tmp_path, capsys, option
+):
+    final = whole_run / "final.pth"
+    arguments = ["--work-dir", tmp_path, "--cfg-options", f"model.{option}"]
+    fault = f"model.{option.replace('=', ' is ')}, but these weights were trained with"
+    for stage in ([], ["--stage", "mle"]):
+        assert f"{final}: {fault}" in refusal("test", config, final, *stage, *arguments)
+    vote2cap("train", config, "--stage", "mle", "--load-from", final, *arguments)
+    assert fault in capsys.readouterr().out
+
+
+def test_another_search_is_tested_and_pointed_out(config, whole_run, tmp_path, capsys):
+    options = ["--cfg-options", "model.caption_head.beam_width=2", "model.encoder.dropout=0"]
     vote2cap("test", config, whole_run / "final.pth", "--work-dir", tmp_path, *options)
     [warning] = [line for line in capsys.readouterr().out.splitlines() if "trained with" in line]
-    assert warning.endswith("model.encoder.heads is 2, but these weights were trained with 4.")
+    assert warning.endswith("beam_width is 2, but these weights were trained with 5.")
 
 
 @pytest.mark.parametrize(
@@ -213,7 +229,11 @@ def test_a_workers_error_is_as_brief_as_any(config, data, tmp_path, on, monkeypa
     ("option", "cause"),
     [
         ("train_cfg.max_iter=3", "'max_iter'"),
-        ("model.encoder.head=3", "MaskedEncoder3DETR got an unexpected keyword argument 'head'"),
+        ("model.encoder.head=3", "MaskedEncoder3DETR's head = 3: unexpected keyword argument"),
+        ("model.encoder.heads=four", "heads = 'four': input should be a valid integer"),
+        ("model.encoder.heads=3", "3 heads cannot share a width of"),
+        ("model.test_cfg.gredy=True", "test_cfg.gredy = True: extra inputs are not permitted"),
+        ("model.bbox_head.queries.num_queries=5000", "num_queries exceeds the encoder's"),
         ("model.encoder.type=Encoder", "Encoder is not in"),
         ("optim_wrapper.optimizer.rate=1", "'rate'"),
         ("train_dataloader.batch=1", "'batch'"),

@@ -55,9 +55,9 @@ def _build(settings: dict[str, Any], state_dict: Mapping[str, Tensor]) -> Vote2C
         with DefaultScope.overwrite_default_scope("mmdet3d"), _no_larger_than(state_dict):
             model = MODELS.build(settings)
         if not isinstance(model, Vote2CapDETR):
-            raise TypeError(f"a {type(model).__name__} is not one")
+            raise TypeError(f"a {type(model).__name__} is not one.")
     except Exception as error:  # whatever a constructor makes of its arguments
-        raise WrongCheckpointError(f"its settings describe no model ({error}).") from error
+        raise WrongCheckpointError(f"its settings describe no model: {error}") from error
     return model
 
 
@@ -89,7 +89,7 @@ def _no_larger_than(state_dict: Mapping[str, Tensor]) -> Iterator[None]:
             spare_bytes -= 2 * weight.numel()  # the file may be in half precision
             spare_tensors -= 1
         if min(spare_bytes, spare_tensors) < 0:
-            raise ValueError("they ask for more weights than the file holds")
+            raise ValueError("they ask for more weights than the file holds.")
 
     with nn.modules.module.register_module_parameter_registration_hook(spend):
         yield

@@ -56,6 +56,7 @@ def write_submission(config: Config, checkpoint: str, out_file: str) -> None:
 def _prepare_run(config: Config, checkpoint: str) -> Config:
     run = stage_config(config, None)
     run.load_from, run.resume = checkpoint, False
+    run.model.train_cfg = None  # a stage's objective would accept weights that it has yet to train
     if isinstance(run.test_evaluator, dict):
         run.test_evaluator = [run.test_evaluator]
     return run

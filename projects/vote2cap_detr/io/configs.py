@@ -10,7 +10,7 @@ from typing import Any
 from mmengine.config import Config
 from mmengine.runner import Runner
 
-from ..errors import InputError
+from ..errors import InputError, SettingError
 
 # What Python, mmengine's registries and its configs say to a misspelt or missing key.
 _MISTAKE = re.compile(
@@ -75,6 +75,8 @@ def blaming(config: Config) -> Iterator[None]:
     """Turn the errors that a config's wrong keys cause in what it builds into an `InputError`."""
     try:
         yield
+    except SettingError as error:
+        raise InputError(f"{config.filename}: {error}") from error
     except (AttributeError, KeyError, TypeError) as error:
         message = str(error.args[0]) if error.args else ""
         if not _MISTAKE.search(message):

@@ -1,17 +1,19 @@
 """The dual-clued captioner: a query says which object, and the tokens near it say where."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import torch
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from ..errors import InputError
 from ..ops.points import squared_distances
 from ..text.vocabulary import PAD, Vocabulary
+from .arguments import Fraction, checked
 from .decoding import Beams, beam_search, greedy_search, score_beams
 from .language_model import LanguageModel
 from .layers import FourierEmbedding, projection
@@ -38,17 +40,18 @@ class DCCHead(BaseModule):
             feeds a second stream of queries, for captions alone.
     """
 
+    @checked
     def __init__(
         self,
         width: int,
-        context_size: int,
+        context_size: NonNegativeInt,
         language_model: Mapping[str, Any],
-        max_steps: int,
-        beam_width: int,
-        loss_weight: float,
+        max_steps: Annotated[int, Field(ge=2)],
+        beam_width: PositiveInt,
+        loss_weight: NonNegativeFloat,
         spatial_clues: bool = False,
-        num_adapters: int = 0,
-        adapter_dropout: float = 0.3,
+        num_adapters: NonNegativeInt = 0,
+        adapter_dropout: Fraction = 0.3,
     ) -> None:
         super().__init__()
         self.context_size = context_size

@@ -3,9 +3,11 @@
 from typing import NamedTuple
 
 import torch
+from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from ..ops.fusion import fusable
+from .arguments import Fraction, checked
 from .layers import Attention, FourierEmbedding, feed_forward, projection
 from .structures import Bounds, Tokens
 from .vote_queries import Queries
@@ -46,15 +48,16 @@ class DecoderLayer(nn.Module):
 class QueryDecoder(nn.Module):
     """Decoder layers, of which the first `num_refinements` also move the queries, as ++ does."""
 
+    @checked
     def __init__(
         self,
         width: int,
-        num_layers: int,
-        heads: int,
-        hidden_width: int,
-        dropout: float,
-        num_refinements: int = 0,
-        refinement_dropout: float = 0.3,
+        num_layers: PositiveInt,
+        heads: PositiveInt,
+        hidden_width: PositiveInt,
+        dropout: Fraction,
+        num_refinements: NonNegativeInt = 0,
+        refinement_dropout: Fraction = 0.3,
     ) -> None:
         super().__init__()
         self.fourier = FourierEmbedding(width)

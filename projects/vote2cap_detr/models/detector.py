@@ -7,18 +7,22 @@ import torch
 from mmdet3d.models import Base3DDetector
 from mmdet3d.registry import MODELS, TASK_UTILS
 from mmdet3d.structures import Det3DDataSample
+from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from ..datasets.batch import Annotations
+from ..errors import SettingError
 from ..ops.box_filters import holds_points
 from ..ops.graphs import GraphCache, padded_size
 from . import stored_settings as stored
+from .arguments import checked
 from .dcc_head import DCCHead, Prompt
 from .objectives import DetectionObjective
-from .selection import select_proposals
+from .selection import TestSettings, select_proposals
 from .structures import Cloud, Clues, Detections, Tokens
+from .vote_query_head import VoteQueryHead
 
 Config = Mapping[str, Any]
 
@@ -31,19 +35,18 @@ class Vote2CapDETR(Base3DDetector):
 
     Args:
         classes: The names of the labels.
-        test_cfg: `min_points` that a box must hold; `nms_iou`; `greedy`, to decode without beams;
-            `per_layer`, to also return each earlier layer's proposals.
         train_cfg: The config of a training objective, such as `dict(type="MLEObjective")`.
         cuda_graphs: Replay repeated GPU work as CUDA graphs.
     """
 
+    @checked
     def __init__(
         self,
         classes: Sequence[str],
         data_preprocessor: Config,
         encoder: Config,
         bbox_head: Config,
-        test_cfg: Config,
+        test_cfg: TestSettings,
         caption_head: Config | None = None,
         train_cfg: Config | None = None,
         cuda_graphs: bool = True,
@@ -59,7 +62,7 @@ class Vote2CapDETR(Base3DDetector):
             test_cfg=test_cfg,
         )
         self.dataset_meta = {"classes": list(classes)}
-        self.test_cfg = test_cfg
+        self.test_cfg = ConfigDict(test_cfg)
         self.graphs = GraphCache(cuda_graphs)
 
         self.encoder = _build(encoder, in_channels=self.data_preprocessor.num_features)
@@ -68,12 +71,25 @@ class Vote2CapDETR(Base3DDetector):
         self.caption_head: DCCHead | None = None
         if caption_head:
             self.caption_head = _build(caption_head, width=width)
+        self._check_fit()
 
         self.objective: DetectionObjective | None = None
         if train_cfg:
             self.objective = TASK_UTILS.build({**train_cfg, "model": self})
         for part in self._frozen_parts():
             part.requires_grad_(False)
+
+    def _check_fit(self) -> None:
+        """What no part can know alone."""
+        tokens, captioner = self.encoder.num_tokens, self.caption_head
+        if captioner and captioner.context_size > tokens:
+            raise SettingError(f"context_size exceeds the encoder's {tokens} tokens.")
+        if isinstance(self.bbox_head, VoteQueryHead):
+            if self.bbox_head.queries.num_queries > tokens:
+                raise SettingError(f"num_queries exceeds the encoder's {tokens} tokens.")
+            layers = len(self.bbox_head.decoder.layers)
+            if captioner and len(captioner.adapters) not in (0, layers):
+                raise SettingError(f"num_adapters must be 0, or the decoder's {layers} layers.")
 
     def forward(self, inputs: dict[str, Tensor], *args: Any, **kwargs: Any) -> Any:
         with torch.cuda.device_of(inputs["points"]):  # Triton and graphs use the current GPU
@@ -179,7 +195,8 @@ class Vote2CapDETR(Base3DDetector):
             return {k.removeprefix(start): v for k, v in weights.items() if k.startswith(start)}
 
         self.graphs.clear()  # another vocabulary moves the word embeddings
-        stored.check_settings(stored.read_settings(part(state_dict, prefix)), self.settings)
+        trained_with = stored.read_settings(part(state_dict, prefix))
+        stored.check_settings(trained_with, self.settings, will_train=self.objective is not None)
         captioner = f"{prefix}caption_head."
         saved = part(state_dict, captioner)
         if not self.caption_head:

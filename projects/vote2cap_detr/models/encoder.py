@@ -1,16 +1,19 @@
 """The 3DETR-m encoder: points to tokens that know their surroundings."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from ..errors import SettingError
 from ..ops.attention import radius_attention
 from ..ops.fusion import fusable
 from ..ops.points import take_rows
 from ..ops.sampling import farthest_point_sample
+from .arguments import Fraction, checked
 from .layers import Attention, feed_forward
 from .set_abstraction import SetAbstraction
 from .structures import Bounds, Cloud, Tokens
@@ -45,23 +48,26 @@ class MaskedEncoder3DETR(BaseModule):
         radii: How far a token sees in each layer.
     """
 
+    @checked
     def __init__(
         self,
         in_channels: int,
-        num_tokens: tuple[int, int],
+        num_tokens: tuple[PositiveInt, PositiveInt],
         tokenizer: Mapping[str, Any],
         downsampler: Mapping[str, Any],
-        radii: Sequence[float],
-        heads: int,
-        hidden_width: int,
-        dropout: float,
+        radii: Annotated[Sequence[PositiveFloat], Field(min_length=1)],
+        heads: PositiveInt,
+        hidden_width: PositiveInt,
+        dropout: Fraction,
     ) -> None:
         super().__init__()
         self.num_fine_tokens, self.num_tokens = num_tokens
+        if self.num_tokens > self.num_fine_tokens:
+            raise SettingError(f"the encoder's num_tokens {num_tokens} may fall, but not rise.")
         self.radii = tuple(radii)
         self.tokenizer = SetAbstraction(in_channels, **tokenizer)
         self.width = self.tokenizer.out_channels
-        self.downsampler = SetAbstraction(self.width, **downsampler)
+        self.downsampler = SetAbstraction.keeping(self.width, downsampler)
         self.layers = nn.ModuleList(
             EncoderLayer(self.width, heads, hidden_width, dropout) for _ in radii
         )

@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import cast
 
 import torch
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from .arguments import Fraction, checked
 from .layers import Attention
 
 KeysAndValues = tuple[Tensor, Tensor]  # [M, heads, slots, C / heads] each
@@ -54,16 +56,17 @@ class Block(nn.Module):
 class LanguageModel(nn.Module):
     positions: Tensor
 
+    @checked
     def __init__(
         self,
         width: int,
         num_words: int,
         max_positions: int,
         with_context: bool,
-        num_layers: int,
-        heads: int,
-        dropout: float,
-        init_std: float = 0.02,
+        num_layers: PositiveInt,
+        heads: PositiveInt,
+        dropout: Fraction,
+        init_std: PositiveFloat = 0.02,
     ) -> None:
         super().__init__()
         self.heads = heads

@@ -1,14 +1,16 @@
 """From a loaded batch to the network's input."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseDataPreprocessor
+from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from ..errors import InputError
+from .arguments import checked
 
 # Where each feature lies in a loaded point, in the order in which the network takes them.
 _COLUMNS = {"color": (4, 7), "normal": (7, 10), "multiview": (10, 138), "height": (3, 4)}
@@ -21,19 +23,20 @@ class ScanPreprocessor(BaseDataPreprocessor):
     """Stacks the scans on the model's device as [B, N, 3 + features], xyz first.
 
     Args:
-        features: Any of `color`, `normal`, `multiview` and `height`.
         num_points: How many points of a scan the model is trained to see.
         color_unit: The difference in 0..255 colour that reaches the network as 1.
     """
 
     mean_color: Tensor
 
+    @checked
     def __init__(
-        self, features: Sequence[str], num_points: int, color_unit: float = COLOR_UNIT
+        self,
+        features: Sequence[Literal["color", "normal", "multiview", "height"]],
+        num_points: PositiveInt,
+        color_unit: PositiveFloat = COLOR_UNIT,
     ) -> None:
         super().__init__(non_blocking=True)
-        if unknown := set(features) - set(_COLUMNS):
-            raise InputError(f"unknown point features {sorted(unknown)}; use {list(_COLUMNS)}.")
         self.features = tuple(name for name in _COLUMNS if name in features)
         self.num_points = num_points
         self.color_unit = color_unit

@@ -1,10 +1,23 @@
 """From a scan's queries to its objects."""
 
+from typing import NotRequired
+
 from mmengine.structures import InstanceData
+from pydantic import NonNegativeInt, with_config
 from torch import Tensor
+from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..ops.box_filters import nms
 from ..ops.boxes import to_depth_boxes
+from .arguments import Fraction
+
+
+@with_config(extra="forbid")
+class TestSettings(TypedDict):
+    min_points: NonNegativeInt  # that a box must hold
+    nms_iou: Fraction
+    greedy: NotRequired[bool]  # decode without beams
+    per_layer: NotRequired[bool]  # also return each earlier layer's proposals
 
 
 def select_proposals(logits: Tensor, boxes: Tensor, filled: Tensor, nms_iou: float) -> InstanceData:

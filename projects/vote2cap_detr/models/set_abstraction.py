@@ -1,18 +1,21 @@
 """PointNet++'s set abstraction: one feature vector for the points in each ball."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import torch
+from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 
+from ..errors import SettingError
 from ..ops.ball_query import ball_query
 from ..ops.fusion import fusable
 from ..ops.pooled_norm import normalised_maximum
 from ..ops.ragged_norm import ragged_norm_relu
 from ..ops.scratch import scratch_linear
+from .arguments import checked
 
 _CHUNK_VALUES = 2**20  # of a layer's result at a time, which then stays in a CPU's cache
 
@@ -35,7 +38,14 @@ class SetAbstraction(nn.Module):
     A neighbour is its offset from the centre in radii, followed by its features.
     """
 
-    def __init__(self, in_channels: int, radius: float, slots: int, widths: Sequence[int]) -> None:
+    @checked
+    def __init__(
+        self,
+        in_channels: int,
+        radius: PositiveFloat,
+        slots: PositiveInt,
+        widths: Annotated[Sequence[PositiveInt], Field(min_length=1)],
+    ) -> None:
         super().__init__()
         self.radius = radius
         self.slots = slots
@@ -45,6 +55,14 @@ class SetAbstraction(nn.Module):
         self.norms = nn.ModuleList(nn.BatchNorm1d(width) for width in widths)
         for weight in self.linears.parameters():
             nn.init.kaiming_normal_(weight)
+
+    @classmethod
+    def keeping(cls, width: int, settings: Mapping[str, Any]) -> Self:
+        """One that takes and gives `width` channels."""
+        module = cls(width, **settings)
+        if module.out_channels != width:
+            raise SettingError(f"widths {settings['widths']} must end in the tokenizer's {width}.")
+        return module
 
     def find_balls(self, xyz: Tensor, centres: Tensor) -> Tensor:
         return ball_query(xyz, centres, self.radius, self.slots)

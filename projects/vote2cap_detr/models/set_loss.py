@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from mmdet3d.registry import MODELS
+from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
@@ -15,6 +16,7 @@ from ..ops.boxes import box_iou
 from ..ops.fusion import fusable
 from ..ops.graphs import padded_size
 from ..ops.points import take_rows
+from .arguments import checked
 from .structures import Bounds, Detections
 
 _BOX_STEP = 128  # ScanNet's fullest scan has 109
@@ -54,15 +56,16 @@ class SetLoss(nn.Module):
         giou_cost: Of GIoU in the matching, relative to the true class's probability.
     """
 
+    @checked
     def __init__(
         self,
-        giou_weight: float,
-        centre_weight: float,
-        size_weight: float,
-        class_weight: float,
-        vote_weights: Sequence[float],
-        no_object_weight: float,
-        giou_cost: float,
+        giou_weight: NonNegativeFloat,
+        centre_weight: NonNegativeFloat,
+        size_weight: NonNegativeFloat,
+        class_weight: NonNegativeFloat,
+        vote_weights: Sequence[NonNegativeFloat],
+        no_object_weight: NonNegativeFloat,
+        giou_cost: NonNegativeFloat,
     ) -> None:
         super().__init__()
         self.giou_weight = giou_weight

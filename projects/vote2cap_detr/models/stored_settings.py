@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 SETTINGS_KEY = "_extra_state"  # torch's name for what `get_extra_state` returns
 
 _FREE_TO_DIFFER = re.compile("dropout|loss|init_std|features")
+_TIED_TO_WEIGHTS = re.compile("heads|radius|radii|context_size")  # only training can change them
 
 
 class WrongCheckpointError(InputError):
@@ -78,7 +79,7 @@ def leaves(settings: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple
         yield path, settings
 
 
-def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any]) -> None:
+def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any], will_train: bool) -> None:
     """Refuse or point out differences that the weights' names and shapes would not show."""
     for name, value in _essentials(saved).items():
         if value != (wanted := _essentials(own)[name]):
@@ -89,9 +90,12 @@ def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any]) -> None:
     theirs, ours = (dict(leaves({name: each[name] for name in shared})) for each in (saved, own))
     for path in sorted(theirs.keys() | ours.keys()):
         name, was, now = ".".join(path), theirs.get(path, "unset"), ours.get(path, "unset")
-        if was != now and not _FREE_TO_DIFFER.search(name):
-            message = f"model.{name} is {now}, but these weights were trained with {was}."
-            print_log(message, "current", logging.WARNING)
+        if was == now or _FREE_TO_DIFFER.search(name):
+            continue
+        message = f"model.{name} is {now}, but these weights were trained with {was}."
+        if _TIED_TO_WEIGHTS.search(name) and not will_train:
+            raise WrongCheckpointError(f"{message} Use the config that they were trained with.")
+        print_log(message, "current", logging.WARNING)
 
 
 def _essentials(settings: Mapping[str, Any]) -> dict[str, object]:
@@ -100,6 +104,7 @@ def _essentials(settings: Mapping[str, Any]) -> dict[str, object]:
         "units of colour (color_unit)": settings["data_preprocessor"].get("color_unit", COLOR_UNIT),
         "classes": list(settings["classes"]),
         "bounded votes (++)": settings["bbox_head"]["queries"].get("bounded", False),
+        "queries at votes": settings["bbox_head"]["queries"].get("at_votes", True),
     }
 
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
+from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from ..ops.fusion import fusable
+from .arguments import checked
 from .layers import normalised_layers
 from .set_abstraction import SetAbstraction
 from .structures import Tokens
@@ -28,10 +30,11 @@ class VoteQueries(nn.Module):
         bounded: Keep a vote within half a metre of its token on each axis, as ++ does.
     """
 
+    @checked
     def __init__(
         self,
         width: int,
-        num_queries: int,
+        num_queries: PositiveInt,
         pooling: Mapping[str, Any] | None,
         at_votes: bool = True,
         bounded: bool = False,
@@ -40,7 +43,7 @@ class VoteQueries(nn.Module):
         self.num_queries = num_queries
         self.at_votes = at_votes
         self.bounded = bounded
-        self.pooling = SetAbstraction(width, **pooling) if pooling else None
+        self.pooling = SetAbstraction.keeping(width, pooling) if pooling else None
         self.voter = None
         if at_votes or pooling:
             layers = normalised_layers(width, bias=True)

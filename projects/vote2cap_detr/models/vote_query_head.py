@@ -9,6 +9,7 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from ..ops.fusion import fusable
+from .arguments import Fraction, checked
 from .decoder import QueryDecoder
 from .layers import normalised_layers
 from .structures import Bounds, Clues, Detections, Tokens
@@ -26,13 +27,14 @@ class VoteQueryHead(BaseModule):
         loss: The config of the set loss.
     """
 
+    @checked
     def __init__(
         self,
         width: int,
         num_classes: int,
         queries: Mapping[str, Any],
         decoder: Mapping[str, Any],
-        dropout: float,
+        dropout: Fraction,
         loss: Mapping[str, Any],
     ) -> None:
         super().__init__()
