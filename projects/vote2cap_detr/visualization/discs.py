@@ -6,6 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.spatial import KDTree
 
+from ..ops.planes import plane_normals
+
 MAX_DISCS = 100_000
 _NEIGHBOURS = 16
 _MIN_RADIUS, _MAX_RADIUS = 0.006, 0.5
@@ -36,9 +38,11 @@ class Discs:
 def fit_discs(points: np.ndarray) -> Discs:
     """At most `MAX_DISCS` for `points` [N, >=6]: xyz in metres with z up, rgb in 0..255."""
     xyz, colors = np.hsplit(_thin(points), 2)
-    offsets = (xyz[_neighbours(xyz, colors)] - xyz[:, None]).astype(np.float32)
+    neighbours = _neighbours(xyz, colors)
+    offsets = (xyz[neighbours] - xyz[:, None]).astype(np.float32)
     distances = np.linalg.norm(offsets, axis=2)
-    normals, coplanar = _fit_planes(offsets, tolerance=0.1 * distances.mean(axis=1))
+    fitted = plane_normals(np.ascontiguousarray(xyz), neighbours).astype(np.float32)
+    normals, coplanar = _choose_planes(fitted, offsets, tolerance=0.1 * distances.mean(axis=1))
     radii = distances[:, : _NEIGHBOURS // 2].max(axis=1).clip(_MIN_RADIUS, _MAX_RADIUS)
 
     # Rooms lie along the axes, so trimming along them keeps straight edges straight.
@@ -78,18 +82,18 @@ def _neighbours(xyz: np.ndarray, colors: np.ndarray) -> np.ndarray:
     spacing = np.sqrt(plan.prod() / len(xyz))
     features = np.hstack([xyz, colors * spacing / 20])
     ranks = np.arange(min(_NEIGHBOURS, len(xyz))) + 1
-    return KDTree(features, balanced_tree=False).query(features, ranks)[1]
+    return KDTree(features, balanced_tree=False).query(features, ranks, workers=-1)[1]
 
 
-def _fit_planes(offsets: np.ndarray, tolerance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _choose_planes(
+    fitted: np.ndarray, offsets: np.ndarray, tolerance: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Normals [N, 3], and which neighbours [N, k] lie in their planes.
 
     Least squares round a corner off, so a plane along the axes wins if it holds more neighbours.
     """
-    centred = offsets - offsets.mean(axis=1, keepdims=True)
-    fitted = np.linalg.eigh(centred.transpose(0, 2, 1) @ centred).eigenvectors[:, None, :, 0]
     axes = np.broadcast_to(np.eye(3, dtype=np.float32), (len(offsets), 3, 3))
-    candidates = np.concatenate([axes, fitted], axis=1)
+    candidates = np.concatenate([axes, fitted[:, None]], axis=1)
     heights = np.abs(candidates @ offsets.transpose(0, 2, 1)) / (tolerance[:, None, None] + 1e-6)
     best = np.arange(len(offsets)), np.minimum(heights, 1).sum(axis=2).argmin(axis=1)
     return candidates[best], heights[best] < 3

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from ...io.scans.normals import surface_normals
-from .cleaning import first_occurrences, one_per_voxel
+from .cleaning import one_per_voxel
 
 _VOXEL = 0.06
 _MAX_POINTS = 100_000
@@ -61,7 +62,8 @@ class Surfaces:
         floors, axes = {}, self._room_axes()
         for index, name in enumerate("xyz"):
             normal = self._common_normal(axes[index])
-            cells = np.floor(self.positions @ np.delete(axes, index, axis=0).T / _PLAN_CELL)
+            plan = np.floor(np.delete(axes, index, axis=0) @ self.positions.T / _PLAN_CELL)
+            cells = pd.factorize(plan[0] + 1j * plan[1])[0]
             floors[name] = self._floor(name, normal, cells)
             floors[f"-{name}"] = self._floor(f"-{name}", -normal, cells)
         return floors
@@ -101,13 +103,14 @@ class Surfaces:
         return direction
 
     def _floor(self, up: str, normal: np.ndarray, cells: np.ndarray) -> Floor:
+        """`cells` numbers each point's cell of the plan, from 0 and without gaps."""
         heights = self.positions @ normal
         level = abs(self.normals @ normal) > _LEVEL
         heights -= _lowest_large_layer(heights[level]) if level.any() else heights.min()
-        plan_size = first_occurrences(cells).sum()
+        plan_size = cells.max() + 1
 
         def share(points: np.ndarray) -> float:
-            return first_occurrences(cells[points]).sum() / plan_size
+            return np.count_nonzero(np.bincount(cells[points])) / plan_size
 
         too_tall = max(float(np.percentile(heights, 99.5)) - _USUAL_HEIGHT, 0)
         return Floor(

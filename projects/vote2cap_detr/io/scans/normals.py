@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.spatial import KDTree
 
+from ...ops.planes import plane_normals
+
 _NEIGHBOURS = 16
 _EYE_HEIGHT = 1.5
 _FLOOR_SLAB = 0.2
@@ -12,9 +14,8 @@ _SIDED_SHARE = 0.8
 def surface_normals(positions: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """[Q, 3] unit normals of planes fitted to each query's neighbours, facing either way."""
     tree = KDTree(positions, balanced_tree=False)
-    patches = positions[tree.query(queries, min(_NEIGHBOURS, len(positions)), workers=-1)[1]]
-    patches -= patches.mean(axis=1, keepdims=True)
-    return np.linalg.eigh(patches.transpose(0, 2, 1) @ patches)[1][:, :, 0]
+    neighbours = tree.query(queries, min(_NEIGHBOURS, len(positions)), workers=-1)[1]
+    return plane_normals(tree.data, neighbours.reshape(len(queries), -1))
 
 
 def inward_normals(room: np.ndarray, rows: np.ndarray, given: np.ndarray | None) -> np.ndarray:
