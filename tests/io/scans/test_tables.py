@@ -28,6 +28,7 @@ def read(tmp_path, text, encoding="utf-8"):
         "//X (m) Y (m) Z (m) Red Green Blue\n" + ROWS.replace(",", " "),
         'x,y,z,r,g,b\n"0,5","1,25",-2,10,20,30\n"1,5",2,"0,125",200,100,0\n',
         "kind,b,g,r,z,y,x\nwall,30,20,10,-2,1.25,0.5\nbed,0,100,200,0.125,2,1.5\n",
+        "n," + (HEADER + ROWS).replace("\n", "\na,", 2) + "Total,2,3.25,-1.88,210,120,30",
         "1,0.5,1.25,-2,10,20,30\n2,1.5,2,0.125,200,100,0\n",
     ],
 )

@@ -31,7 +31,11 @@ def clean(scan: Scan) -> tuple[Scan, PointCounts]:
     keep[keep] = first_occurrences(scan.positions[keep])
     distinct = _count(keep)
     if distinct < MIN_POINTS:
-        raise InputError(f"it has {distinct} usable points, and at least {MIN_POINTS} are needed.")
+        raise InputError(
+            f"it has {distinct} usable points, and at least {MIN_POINTS} are needed. Of its "
+            f"{len(scan):,}, {len(scan) - finite:,} lack a finite position or colour, and "
+            f"{finite - distinct:,} are repeats."
+        )
     # The model scales its boxes by the scan's extent, which one reflection far outside would set.
     low, high = bulk_bounds(scan.positions[keep])
     margin = np.maximum(high - low, (high - low).max() / 5) / 4

@@ -70,11 +70,21 @@ def read_table(path: Path) -> Scan:
             comment="#",
             skipinitialspace=True,
         ).dropna(how="all")
+    table = _without_totals(table[list(layout.columns)])
     if any(layout.columns.values()):
         return scan_from_columns({name: table[i].to_numpy() for i, name in layout.columns.items()})
-    values = table[list(layout.columns)].to_numpy()
+    values = table.to_numpy()
     numbered = values.shape[1] > 3 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
     return scan_from_array(values[:, 1:] if numbered else values)
+
+
+def _without_totals(table: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet's last row may sum the others. Its sums would pass for 16-bit colours."""
+    if len(table) < 3:
+        return table
+    last = table.iloc[-1].dropna()
+    is_total = np.allclose(last, table.iloc[:-1].sum()[last.index], rtol=1e-4, atol=0.01)
+    return table.iloc[:-1] if is_total else table
 
 
 def _split(line: str, separator: str) -> list[str]:
