@@ -27,4 +27,4 @@ def test_every_row_is_measured_and_written(rooms, tmp_path, monkeypatch):
         "mAP",
     ):
         assert work in works
-    assert all(row["median_ms"] > 0 for row in rows)
+    assert all(row["median_ms"] > 0 and row["peak_gb"] > 0 for row in rows)

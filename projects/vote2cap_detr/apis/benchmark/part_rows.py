@@ -17,7 +17,7 @@ from ...ops.boxes import to_depth_boxes
 from ...ops.sampling import farthest_point_sample
 from ...text.cider import CiderD
 from ...text.vocabulary import Tokens
-from .timing import Measurement, measure, seconds_of
+from .timing import Measurement, measure, reset_peak_memory, seconds_of
 
 _SAMPLES, _RADIUS, _SLOTS = 2048, 0.2, 64
 _SCANREFER_OBJECTS, _SCANREFER_SCANS, _SCANNET_SCANS = 2068, 141, 312  # in the validation splits
@@ -74,6 +74,7 @@ def metrics(corpus: list[list[Tokens]], classes: list[str]) -> Iterator[Measurem
             for number, share in enumerate(np.array_split(np.arange(total), scans))
         ]
         metric.dataset_meta = {"classes": classes}
+        reset_peak_memory()
         seconds = seconds_of(partial(metric.process, None, samples))
         yield Measurement.of(work, [seconds + seconds_of(partial(metric.evaluate, scans))], 0)
 

@@ -2,9 +2,11 @@
 
 import gc
 import platform
+import resource
 import statistics
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,20 +25,25 @@ class Measurement:
     median_ms: float
     spread_ms: float  # between the quartiles
     warm_up_s: float
-    peak_gb: float | None  # of GPU memory in use
+    peak_gb: float  # of GPU memory in use; without a GPU, of this process's resident memory
     note: str = ""
 
     def __str__(self) -> str:
-        memory = f", {self.peak_gb:.1f} GB" if self.peak_gb else ""
-        return f"{self.work}: {self.median_ms:.1f} ± {self.spread_ms:.1f} ms{memory} {self.note}"
+        duration = f"{self.median_ms:.1f} ± {self.spread_ms:.1f} ms"
+        return f"{self.work}: {duration}, {self.peak_gb:.1f} GB {self.note}"
 
     @classmethod
     def of(
         cls, work: str, seconds: Sequence[float], warm_up_s: float, note: str = ""
     ) -> "Measurement":
         low, median, high = np.percentile(seconds, [25, 50, 75]) * 1000
-        peak = torch.cuda.max_memory_allocated() / 1e9 if torch.cuda.is_available() else None
-        return cls(work, median, high - low, warm_up_s, peak, note)
+        return cls(work, median, high - low, warm_up_s, _peak_bytes() / 1e9, note)
+
+
+def _peak_bytes() -> int:
+    if torch.cuda.is_available():
+        return torch.cuda.max_memory_allocated()
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
 def reset_peak_memory() -> None:
@@ -44,6 +51,9 @@ def reset_peak_memory() -> None:
     if torch.cuda.is_available():
         torch.cuda.empty_cache()
         torch.cuda.reset_peak_memory_stats()
+    else:
+        with suppress(OSError):  # a sandbox may lack it, and then earlier rows count too
+            Path("/proc/self/clear_refs").write_text("5")
 
 
 def seconds_of(call: Callable[[], object]) -> float:
@@ -81,9 +91,10 @@ def describe_hardware() -> str:
 
 
 def format_table(measurements: Sequence[Measurement], gflops: float | None) -> str:
-    rows = [["work", "median ms", "spread ms", "units" if gflops else "peak GB", "warm-up s", ""]]
+    rows = [["work", "median ms", "spread ms", "peak GB", "warm-up s"]]
+    rows[0] += ["units", ""] if gflops else [""]
     for each in measurements:
-        cost = each.median_ms / 1000 * gflops if gflops else each.peak_gb
-        figures = (each.median_ms, each.spread_ms, cost, each.warm_up_s)
+        units = [each.median_ms / 1000 * gflops] if gflops else []
+        figures = (each.median_ms, each.spread_ms, each.peak_gb, each.warm_up_s, *units)
         rows.append([each.work, *(f"{figure:.1f}" for figure in figures), each.note])
     return GithubFlavoredMarkdownTable(rows).table
