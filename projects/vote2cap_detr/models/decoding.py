@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..ops.graphs import is_capturing
+from ..ops.largest import largest
 from ..ops.points import take_rows
 from ..text.vocabulary import EOS
 from .language_model import KeysAndValues, LanguageModel
@@ -111,7 +112,7 @@ def beam_search(
     for step in range(1, steps):
         candidates = state.extend(words, parents).log_softmax(-1).add_(sums[..., None])
         if step < steps - 1:
-            sums, pairs = candidates.flatten(1).topk(width)
+            sums, pairs = largest(candidates.flatten(1), width)
             parents, words = pairs // candidates.shape[2], pairs % candidates.shape[2]
             sentences = take_rows(sentences, parents)
         else:
