@@ -65,7 +65,7 @@ class FusedOptimWrapper(OptimWrapper):
     def minimize(self, losses: Losses, inputs: Any) -> dict[str, Tensor]:
         """Take a step down the sum of the `loss_*` terms. Call it inside `optim_context`."""
         terms, gradient = self.graphs.run(self._differentiate, losses, inputs)
-        self.gradient.add_(self.scale_loss(gradient))
+        self.gradient.add_(gradient, alpha=self.scale_loss(1))
         self._inner_count += 1
         if self.should_update():
             self.step()

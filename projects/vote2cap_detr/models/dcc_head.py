@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from ..errors import InputError
+from ..ops.dropout import Dropout
 from ..ops.points import squared_distances
 from ..text.vocabulary import PAD, Vocabulary
 from .arguments import Fraction, checked
@@ -72,7 +73,7 @@ class DCCHead(BaseModule):
             nn.Sequential(
                 nn.LayerNorm(width),
                 *projection(width, dropout=adapter_dropout),
-                nn.Dropout(adapter_dropout),
+                Dropout(adapter_dropout),
             )
             for _ in range(num_adapters)
         )

@@ -8,6 +8,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
+from ..ops.dropout import Dropout
 from .arguments import Fraction, checked
 from .layers import Attention
 
@@ -33,7 +34,7 @@ class Block(nn.Module):
             nn.Linear(width, 4 * width),
             nn.GELU(approximate="tanh"),
             nn.Linear(4 * width, width),
-            nn.Dropout(dropout),
+            Dropout(dropout),
         )
 
     def forward(
@@ -73,7 +74,7 @@ class LanguageModel(nn.Module):
         self.init_std = init_std
         self.words = nn.Embedding(num_words, width)
         self.register_buffer("positions", sinusoids(max_positions, width), persistent=False)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         self.blocks = nn.ModuleList(
             Block(width, heads, dropout, with_context) for _ in range(num_layers)
         )

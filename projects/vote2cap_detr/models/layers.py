@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from ..errors import SettingError
 from ..ops.attention import attention
+from ..ops.dropout import Dropout
 from .structures import Bounds
 
 
@@ -27,7 +28,7 @@ def normalised_layers(width: int, bias: bool = False, dropout: float = 0.0) -> l
             nn.Linear(width, width, bias),
             BatchNorm(width),
             nn.ReLU(),
-            nn.Dropout(dropout),
+            Dropout(dropout),
         )
     ]
 
@@ -37,7 +38,7 @@ def projection(width: int, out_width: int | None = None, dropout: float = 0.0) -
         nn.Linear(width, width),
         nn.LayerNorm(width),
         nn.ReLU(),
-        nn.Dropout(dropout),
+        Dropout(dropout),
         nn.Linear(width, out_width or width),
     )
 
@@ -46,7 +47,7 @@ def feed_forward(width: int, hidden_width: int, dropout: float) -> nn.Sequential
     first, second = nn.Linear(width, hidden_width), nn.Linear(hidden_width, width)
     nn.init.xavier_uniform_(first.weight)
     nn.init.xavier_uniform_(second.weight)
-    return nn.Sequential(first, nn.ReLU(), nn.Dropout(dropout), second, nn.Dropout(dropout))
+    return nn.Sequential(first, nn.ReLU(), Dropout(dropout), second, Dropout(dropout))
 
 
 class Attention(nn.Module):
@@ -58,7 +59,7 @@ class Attention(nn.Module):
             raise SettingError(f"{heads} heads cannot share a width of {width} evenly.")
         self.heads = heads
         self.query, self.key, self.value, self.out = (nn.Linear(width, width) for _ in range(4))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = Dropout(dropout)
         for linear in (self.query, self.key, self.value, self.out):
             # The first three are initialised as one matrix of thrice the height.
             nn.init.xavier_uniform_(linear.weight, gain=1 if linear is self.out else 0.5**0.5)

@@ -7,17 +7,16 @@ from typing import Annotated, Any, NamedTuple, Self
 import torch
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn.functional import linear, pad
+from torch.nn.functional import embedding, linear, pad
 
 from ..errors import SettingError
+from ..ops import ragged
 from ..ops.ball_query import ball_query
 from ..ops.fusion import fusable
-from ..ops.pooled_norm import normalised_maximum
-from ..ops.ragged_norm import ragged_norm_relu
-from ..ops.scratch import scratch_linear
+from ..ops.pooled_norm import as_scale_and_offset, normalised_maximum
 from .arguments import checked
 
-_CHUNK_VALUES = 2**20  # of a layer's result at a time, which then stays in a CPU's cache
+_CHUNK_VALUES = 2**19  # of a layer's result at a time, which then stays in a CPU's cache
 
 
 class _Groups(NamedTuple):
@@ -72,25 +71,28 @@ class SetAbstraction(nn.Module):
         """[B, M, C] for balls [B, M, slots] of points [B, N, 3] around centres [B, M, 3]."""
         # The first linear layer runs once per point, and not once per ball that the point is in.
         weight, origin = self.linears[0].get_parameter("weight"), centres[:, :1].detach()
-        per_point = linear(features, weight[:, 3:])
-        dtype = per_point.dtype
         with torch.autocast(xyz.device.type, enabled=False):
-            per_point = linear((xyz - origin) / self.radius, weight[:, :3]) + per_point
-            per_centre = linear((centres - origin) / self.radius, weight[:, :3])
-
+            shifts = linear((origin - centres) / self.radius, weight[:, :3]).flatten(0, 1)
+        offsets, features = ((xyz - origin) / self.radius).flatten(0, 1), features.flatten(0, 1)
         first_rows = torch.arange(len(xyz), device=xyz.device) * xyz.shape[1]
-        groups = _Groups(
-            per_point.flatten(0, 1),
-            -per_centre.flatten(0, 1),
-            (balls + first_rows[:, None, None]).flatten(0, 1),
+        balls = (balls + first_rows[:, None, None]).flatten(0, 1)
+
+        plain_cpu = not (
+            xyz.is_cuda or torch.is_autocast_enabled("cpu") or torch.compiler.is_compiling()
         )
-        if xyz.is_cuda or dtype != torch.float32 or torch.compiler.is_compiling():
-            pooled = self._pool(groups, dtype)
-        else:  # a CPU gains by skipping repeated slots, though their number varies
-            pooled = self._pool_ragged(groups) if self.training else self._pool_in_chunks(groups)
+        if plain_cpu and len(self.linears) > 1:
+            # A CPU gains by skipping repeated slots, though their number varies.
+            points = ragged.scratch_linear(torch.cat([offsets, features], 1), weight)
+            pool = self._pool_ragged if self.training else self._pool_in_chunks
+            pooled = pool(_Groups(points, shifts, balls))
+        else:
+            points = linear(features, weight[:, 3:])
+            with torch.autocast(xyz.device.type, enabled=False):
+                groups = _Groups(linear(offsets, weight[:, :3]) + points, shifts, balls)
+            pooled = self._pool(groups, points.dtype)
         return pooled.float().unflatten(0, centres.shape[:2])
 
-    def _pool(self, groups: _Groups, dtype: torch.dtype = torch.float32) -> Tensor:
+    def _pool(self, groups: _Groups, dtype: torch.dtype) -> Tensor:
         points, shifts, balls = groups
         rows = points.index_select(0, balls.flatten()).unflatten(0, balls.shape) + shifts[:, None]
         rows = rows.flatten(0, 1)
@@ -99,25 +101,31 @@ class SetAbstraction(nn.Module):
         return normalised_maximum(rows.unflatten(0, balls.shape), self.norms[-1]).relu()
 
     def _pool_in_chunks(self, groups: _Groups) -> Tensor:
-        """With fixed statistics balls are independent, and repeated slots change nothing."""
-        points, shifts, balls = groups
+        """With fixed statistics balls are independent, and each norm is a scale and an offset."""
+        (scale, offset), *later = map(as_scale_and_offset, self.norms)
+        points, shifts = groups.points.mul_(scale), groups.shifts * scale + offset
+        layers, offset = [], torch.zeros_like(offset)
+        for weight, (scale, own) in zip(self.linears[1:].parameters(), later, strict=True):
+            # relu(x + offset) = max(x, -offset) + offset, and the next layer takes that sum over.
+            layers.append((-offset, weight * scale[:, None]))
+            offset = own + scale * (weight @ offset)
+
         sizes, order = groups.distinct().sum(1).sort(descending=True)
         pooled, start = [], 0
         while start < len(order):
             slots = int(sizes[start])
             chunk = order[start : start + max(_CHUNK_VALUES // (slots * self.out_channels), 1)]
-            pooled.append(self._pool(_Groups(points, shifts[chunk], balls[chunk, :slots])))
+            rows = embedding(groups.balls[chunk, :slots], points).add_(shifts[chunk, None])
+            for floor, weight in layers:
+                rows = linear(rows.clamp_min_(floor), weight)
+            pooled.append(rows.amax(1))
             start += len(chunk)
-        return torch.cat(pooled)[order.argsort()]
+        return (torch.cat(pooled)[order.argsort()] + offset).relu_()
 
     def _pool_ragged(self, groups: _Groups) -> Tensor:
-        """A ball's first row also counts for its repeated slots in the batch's statistics."""
-        points, shifts, balls = groups
-        distinct = groups.distinct()
-        owners, sizes = distinct.nonzero()[:, 0], distinct.sum(1)
-        starts = pad(sizes.cumsum(0), (1, 0))
-        repeats = torch.ones(len(owners)).index_add_(0, starts[:-1], (self.slots - sizes).float())
-        rows = points.index_select(0, balls[distinct]).add_(shifts.index_select(0, owners))
-        for norm, weight in zip(self.norms, self.linears[1:].parameters(), strict=False):
-            rows = scratch_linear(ragged_norm_relu(rows, repeats, norm), weight)
-        return ragged_norm_relu(rows, repeats, self.norms[-1], starts)
+        balls = ragged.RaggedBalls.of(groups.balls, groups.distinct())
+        *weights, last_weight = self.linears[1:].parameters()
+        rows = ragged.norm_relu(balls.gather(groups.points, groups.shifts), balls, self.norms[0])
+        for weight, norm in zip(weights, self.norms[1:], strict=False):
+            rows = ragged.norm_relu(ragged.scratch_linear(rows, weight), balls, norm)
+        return ragged.pooled_linear_norm(rows, balls, last_weight, self.norms[-1]).relu()

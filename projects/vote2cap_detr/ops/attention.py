@@ -1,28 +1,36 @@
 """Attention, in general and where a token sees only the tokens near it."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from .buckets import spatial_order
+from .dropout import dropout
+from .jit import cpu_kernel
 from .points import squared_distances
 
 _BLOCK = 128
+_CACHED_SCORES = 2**19
 
 
 def attention(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None = None, dropout_p: float = 0.0
 ) -> Tensor:
-    """torch's fused attention. On a CPU with dropout it has none, and mostly draws random numbers;
-    this cuts four from each draw. The mask is then boolean, and leaves every query a key."""
+    """torch's fused attention, of which a CPU has none with dropout. The mask must then leave
+    every query a key, and be the same for all heads."""
     if query.is_cuda or not dropout_p:
         return scaled_dot_product_attention(query, key, value, mask, dropout_p)
-    scores = query * query.shape[-1] ** -0.5 @ key.mT
-    weights = (scores if mask is None else scores.masked_fill_(~mask, -torch.inf)).softmax(-1)
-    draws = torch.empty(weights.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-    draws = draws.view(torch.int16)[: weights.numel()].view_as(weights)
-    kept = draws >= round(dropout_p * 2**16) - 2**15
-    return (weights * kept) @ value / (1 - dropout_p)
+    heads_at_once = max(_CACHED_SCORES // (len(query) * query.shape[2] * key.shape[2]), 1)
+    if mask is not None and mask.dtype == torch.bool:
+        mask = torch.where(mask, 0.0, -torch.inf)
+    parts = (each.split(heads_at_once, 1) for each in (query * query.shape[3] ** -0.5, key, value))
+    results = []
+    for queries, keys, values in zip(*parts, strict=True):
+        scores = queries @ keys.mT
+        weights = (scores if mask is None else scores.add_(mask)).softmax(-1)
+        results.append(dropout(weights, dropout_p) @ values)
+    return torch.cat(results, 1)
 
 
 def radius_attention(
@@ -47,14 +55,9 @@ def _attend_by_block(
 ) -> Tensor:
     """A compact block of queries sees few keys, so most of the dense product is never formed."""
     order = spatial_order(xyz.mT)
-    seen, masks = [], []
-    for block in xyz[order].split(_BLOCK):
-        gap = xyz.clamp(block.amin(0), block.amax(0)) - xyz
-        candidates = (gap.abs().amax(1) <= radius).nonzero()[:, 0]
-        near = squared_distances(block, xyz[candidates]) < radius**2
-        needed = near.any(0)
-        seen.append(candidates[needed])
-        masks.append(near[:, needed])
+    by_axis = xyz.detach().T.contiguous().numpy()
+    found = (_keys_in_reach(by_axis, block.numpy(), radius) for block in order.split(_BLOCK))
+    seen, masks = zip(*(map(torch.from_numpy, pair) for pair in found), strict=True)
 
     def blocks(tokens: Tensor, indices: Tensor, sizes: int | list[int]) -> tuple[Tensor, ...]:
         return tokens.transpose(0, 1).index_select(0, indices).transpose(0, 1)[None].split(sizes, 2)
@@ -70,3 +73,24 @@ def _attend_by_block(
         for block in zip(*inputs, masks, strict=True)
     ]
     return torch.cat(results).index_select(0, order.argsort()).transpose(0, 1)
+
+
+@cpu_kernel
+def _keys_in_reach(
+    by_axis: np.ndarray, block: np.ndarray, radius: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Those of tokens [3, T] that any in `block` sees, and what to add to its scores of them."""
+    xs, ys, zs, limit = by_axis[0], by_axis[1], by_axis[2], np.float32(radius * radius)
+    near, needed = np.empty((len(block), len(xs)), np.bool_), np.zeros(len(xs), np.bool_)
+    for row, token in enumerate(block):
+        x, y, z = by_axis[:, token]
+        for key in range(len(xs)):
+            dx, dy, dz = x - xs[key], y - ys[key], z - zs[key]
+            near[row, key] = dx * dx + dy * dy + dz * dz < limit
+            needed[key] |= near[row, key]
+    seen = np.flatnonzero(needed)
+    mask, levels = np.empty((len(block), len(seen)), np.float32), np.float32([-np.inf, 0])
+    for row in range(len(block)):
+        for column, key in enumerate(seen):
+            mask[row, column] = levels[np.uint8(near[row, key])]
+    return seen, mask

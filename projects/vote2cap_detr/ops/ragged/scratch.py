@@ -37,6 +37,8 @@ class _Linear(torch.autograd.Function):
         return torch.mm(rows, weight.T, out=scratch(len(rows), len(weight)))
 
     @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, Tensor]:
         (gradient,), (rows, weight) = gradients, ctx.saved_tensors
-        return torch.mm(gradient, weight, out=scratch(*rows.shape)), gradient.T @ rows
+        wanted = ctx.needs_input_grad[0]
+        to_rows = torch.mm(gradient, weight, out=scratch(*rows.shape)) if wanted else None
+        return to_rows, gradient.T @ rows

@@ -1,4 +1,4 @@
-from vote2cap_detr.ops.scratch import scratch
+from vote2cap_detr.ops.ragged.scratch import scratch
 
 
 def test_memory_is_lent_again_only_when_no_view_of_it_lives():
