@@ -116,8 +116,8 @@ class SetAbstraction(nn.Module):
             slots = int(sizes[start])
             chunk = order[start : start + max(_CHUNK_VALUES // (slots * self.out_channels), 1)]
             rows = embedding(groups.balls[chunk, :slots], points).add_(shifts[chunk, None])
-            for floor, weight in layers:
-                rows = linear(rows.clamp_min_(floor), weight)
+            for floor, scaled_weight in layers:
+                rows = linear(rows.clamp_min_(floor), scaled_weight)
             pooled.append(rows.amax(1))
             start += len(chunk)
         return (torch.cat(pooled)[order.argsort()] + offset).relu_()

@@ -89,8 +89,9 @@ def _keys_in_reach(
             near[row, key] = dx * dx + dy * dy + dz * dz < limit
             needed[key] |= near[row, key]
     seen = np.flatnonzero(needed)
-    mask, levels = np.empty((len(block), len(seen)), np.float32), np.float32([-np.inf, 0])
+    mask = np.empty((len(block), len(seen)), np.float32)
+    levels = np.array([-np.inf, 0], np.float32)  # a branch would be mispredicted
     for row in range(len(block)):
-        for column, key in enumerate(seen):
-            mask[row, column] = levels[np.uint8(near[row, key])]
+        for column in range(len(seen)):
+            mask[row, column] = levels[np.uint8(near[row, seen[column]])]
     return seen, mask
