@@ -28,7 +28,6 @@ def read(tmp_path, text, encoding="utf-8"):
         "//X (m) Y (m) Z (m) Red Green Blue\n" + ROWS.replace(",", " "),
         'x,y,z,r,g,b\n"0,5","1,25",-2,10,20,30\n"1,5",2,"0,125",200,100,0\n',
         "kind,b,g,r,z,y,x\nwall,30,20,10,-2,1.25,0.5\nbed,0,100,200,0.125,2,1.5\n",
-        "n," + (HEADER + ROWS).replace("\n", "\na,", 2) + "Total,2,3.25,-1.88,210,120,30",
         "1,0.5,1.25,-2,10,20,30\n2,1.5,2,0.125,200,100,0\n",
     ],
 )
@@ -64,3 +63,17 @@ def test_a_failed_formula_is_a_non_finite_point_and_no_comment(tmp_path, cell):
 def test_a_hash_in_a_text_cell_does_not_cut_off_its_row(tmp_path):
     scan = read(tmp_path, "part,x,y,z\nfloor,1,2,3\nwall #2,4,5,6\n# done, at last\n")
     assert scan.positions.tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+@pytest.mark.parametrize("label", [None, "Total"])
+@pytest.mark.parametrize("decimals", [0, 2, 6])
+def test_a_row_of_sums_is_no_point(tmp_path, decimals, label):
+    values = np.random.default_rng(0).uniform(0, [5, 4, 3, 255, 255, 255], (500, 6))
+    *rows, sums = ([f"{x:.{decimals}f}" for x in row] for row in (*values, values.sum(0)))
+    text = HEADER + "".join(",".join(row) + "\n" for row in rows)
+    plain, summed = (
+        read(tmp_path, text),
+        read(tmp_path, text + ",".join([label or sums[0], *sums[1:]])),
+    )
+    assert len(plain) == 500
+    np.testing.assert_array_equal(summed.colors, plain.colors)

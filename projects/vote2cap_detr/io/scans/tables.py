@@ -23,6 +23,7 @@ from .limits import MAX_TEXT_GIB, check_file_size, check_point_count
 from .scan import Scan
 
 _SEPARATORS = (";", "\t", "|", ",", " ")
+_FEWEST_SUMMED = 20  # rows; among fewer, a point may lie near their sum
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**20
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
@@ -67,6 +68,7 @@ def read_table(path: Path) -> Scan:
             skiprows=layout.first_row,
             usecols=list(layout.columns) if any(layout.columns.values()) else None,
             dtype=dict.fromkeys(layout.columns, np.float64),
+            na_values=["Total", "total", "TOTAL", "Sum", "sum", "SUM"],
             comment="#",
             skipinitialspace=True,
         ).dropna(how="all")
@@ -80,10 +82,12 @@ def read_table(path: Path) -> Scan:
 
 def _without_totals(table: pd.DataFrame) -> pd.DataFrame:
     """A spreadsheet's last row may sum the others. Its sums would pass for 16-bit colours."""
-    if len(table) < 3:
+    if len(table) < _FEWEST_SUMMED:
         return table
-    last = table.iloc[-1].dropna()
-    is_total = np.allclose(last, table.iloc[:-1].sum()[last.index], rtol=1e-4, atol=0.01)
+    last, others = table.iloc[-1], table.iloc[:-1]
+    rounding = np.sqrt(len(others)) + 1e-4 * last.abs()  # the sums may be of unrounded cells
+    stands_out = ((last > others.max()) | (last < others.min())).any()
+    is_total = stands_out and not ((last - others.sum()).abs() > rounding).any()
     return table.iloc[:-1] if is_total else table
 
 
