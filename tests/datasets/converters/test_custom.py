@@ -64,6 +64,13 @@ def test_own_scans_classes_and_descriptions_become_a_data_set(own):
     np.testing.assert_array_equal(own.instances("hall"), expected)
 
 
+def test_a_scan_in_two_splits_is_pointed_out(own, capsys):
+    for listed, warned in (("store", False), ("store\nhall", True)):
+        (own.raw / "val.txt").write_text(listed)
+        convert_custom(own.raw, own.out.root)
+        assert ("such as hall, are also training scans" in capsys.readouterr().out) == warned
+
+
 def test_an_edited_box_is_converted_again(own):
     convert_custom(own.raw, own.out.root, workers=1)
     table = FILES["objects.csv"].replace(",", ";").replace("0.5;1;1;1", "0,5;1;1;0,25")

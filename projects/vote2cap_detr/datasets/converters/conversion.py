@@ -43,6 +43,7 @@ def convert_splits(
     words = read_vocabulary(vocabulary) if vocabulary else None
     features = MultiviewFile(Path(multiview), folder) if multiview else None
     _check_objects(splits, scans)
+    _report_overlap(splits)
     if features:
         features.check(scans)
 
@@ -89,6 +90,17 @@ def _check_objects(splits: Sequence[Split], scans: Sequence[ScanSource]) -> None
                 f"{strays[0].scan_id} lacks ({len(strays)} such descriptions in all). "
                 "Are the scans and the descriptions of the same release?"
             )
+
+
+def _report_overlap(splits: Sequence[Split]) -> None:
+    """Not refused, since fitting a few scans is the usual first trial."""
+    trained = {scan.scan_id for split in splits if split.name == "train" for scan in split.scans}
+    scored = {scan.scan_id for split in splits if split.name != "train" for scan in split.scans}
+    if shared := sorted(trained & scored):
+        print(
+            f"WARNING: {len(shared)} validation or test scans, such as {shared[0]}, are also "
+            "training scans. Their scores will show fitting, not generalising."
+        )
 
 
 def _convert_scans(
