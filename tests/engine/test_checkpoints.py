@@ -136,22 +136,72 @@ def test_an_old_snapshot_goes_only_once_the_new_one_is_on_disk(config, tmp_path,
 @pytest.mark.parametrize(
     ("option", "cause"),
     [
-        ("train_dataloader.batch_size=4", "batch size was 2"),
-        ("train_cfg.max_iters=2", "number of iterations was 4"),
-        ("optim_wrapper.optimizer.lr=1e-5", "rate was 0.0005"),
+        ("train_dataloader.batch_size=4", "batch_size was 2, and is now 4"),
+        ("train_cfg.max_iters=2", "max_iters was 4"),
+        ("optim_wrapper.optimizer.lr=1e-5", "lr was 0.0005"),
+        ("optim_wrapper.accumulative_counts=2", "accumulative_counts was unset"),
+        ("auto_scale_lr.enable=True", "enable was False"),
+        ("model.encoder.dropout=0", "dropout was 0.1"),
+        ("default_hooks.checkpoint.save_best=mAR_0.01", "save_best was 'mAP_0.01'"),
+        ("randomness.seed=9", "seed was 0"),
+        ("val_dataloader.dataset.split=test", "val_dataloader was scannet_val.json"),
     ],
 )
-def test_a_run_cannot_change_its_schedule_as_it_resumes(config, run, option, cause):
-    rewind(run, "pretrain", "finished.json", "iter_4.pth")
+@pytest.mark.parametrize("finished", [False, True])
+def test_a_run_cannot_change_its_recipe_as_it_resumes(config, run, option, cause, finished):
+    if not finished:
+        rewind(run, "pretrain", "finished.json", "iter_4.pth")
     before = checkpoint_bytes(run)
     assert cause in refusal("train", config, "--work-dir", run, "--resume", "--cfg-options", option)
     assert checkpoint_bytes(run) == before
 
 
-def test_a_resumed_run_keeps_its_seed(config, run, whole_run):
+def test_data_may_move_but_not_change_as_a_run_resumes(config, run, whole_run, rooms, tmp_path):
     rewind(run, "scst", "finished.json", "iter_4.pth")
-    vote2cap("train", config, "--work-dir", run, "--resume", "--cfg-options", "randomness.seed=9")
+    data = shutil.copytree(rooms, tmp_path / "moved")
+    arguments = ["train", config, "--work-dir", run, "--resume", "--data-root", data, "--no-amp"]
+    vote2cap(*arguments, "--cfg-options", "train_dataloader.num_workers=1")
     assert_same_results(run, whole_run)
+    shutil.copy(data / "scanrefer_val.json", data / "scanrefer_train.json")
+    assert "mle/best.pth: its index of train_dataloader was" in refusal(*arguments)
+
+
+def test_a_run_that_drew_its_seed_keeps_it(config, tmp_path):
+    options = ["--resume", "--cfg-options", "randomness.seed=None"]
+    vote2cap("train", config, "--work-dir", tmp_path / "whole", *options)
+    run = shutil.copytree(tmp_path / "whole", tmp_path / "run")
+    rewind(run, "scst", "finished.json", "iter_4.pth")
+    vote2cap("train", config, "--work-dir", run, *options)
+    assert_same_results(run, tmp_path / "whole")
+
+
+def test_a_later_stage_may_have_settings_of_its_own(config, run):
+    rewind(run, "mle")
+    options = ["--resume", "--stage", "scst", "--cfg-options", "train_dataloader.batch_size=3"]
+    vote2cap("train", config, "--work-dir", run, *options)
+    assert (run / "scst/finished.json").exists()
+
+
+def test_best_weights_without_a_snapshot_are_not_overwritten(config, run):
+    rewind(run, "mle", "finished.json", "iter_2.pth", "iter_4.pth")
+    before = checkpoint_bytes(run)
+    assert "no whole iter_N.pth" in refusal("train", config, "--work-dir", run, "--resume")
+    assert checkpoint_bytes(run) == before
+
+
+def test_a_run_resumes_if_killed_between_validation_and_snapshot(config, whole_run, tmp_path, on):
+    def crash(runner):
+        if runner.iter == 2:
+            raise MemoryError
+
+    arguments = ["train", config, "--work-dir", tmp_path, "--resume"]
+    arguments += ["--cfg-options", "default_hooks.checkpoint.interval=100"]
+    on("before_train_iter", crash)
+    with pytest.raises(MemoryError):
+        vote2cap(*arguments)
+    on("before_train_iter", lambda runner: None)
+    vote2cap(*arguments)
+    assert_same_results(tmp_path, whole_run)
 
 
 def test_a_dumped_config_whose_stages_were_sorted_is_refused(config, tmp_path):

@@ -7,12 +7,14 @@ import shutil
 import numpy as np
 import pytest
 import torch
+from mmdet3d.registry import MODELS
 
 from tests.commands import STAGES, logged, refusal, vote2cap
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
 from vote2cap_detr.datasets.prepared import PreparedFolder, read_index
 from vote2cap_detr.engine import runners
 from vote2cap_detr.io.files import read_json, write_json
+from vote2cap_detr.models import DCCHead
 
 
 @pytest.fixture
@@ -171,6 +173,23 @@ def test_only_training_may_change_what_the_weights_mean(
     assert fault in capsys.readouterr().out
 
 
+def test_a_frozen_part_cannot_adapt_to_other_settings(config, whole_run, tmp_path):
+    start = ["--stage", "scst", "--load-from", whole_run / "mle/best.pth"]
+    options = ["--work-dir", tmp_path, "--cfg-options", "model.encoder.heads=2"]
+    assert "were trained with 4" in refusal("train", config, *start, *options)
+
+
+def test_a_subclass_may_use_its_parents_weights_but_not_the_reverse(config, whole_run, tmp_path):
+    @MODELS.register_module(force=True)
+    class OwnHead(DCCHead):
+        pass
+
+    own = ["--work-dir", tmp_path, "--cfg-options", "model.caption_head.type=OwnHead"]
+    vote2cap("test", config, whole_run / "final.pth", *own)
+    vote2cap("train", config, "--stage", "scst", "--load-from", whole_run / "final.pth", *own)
+    assert "trained with OwnHead" in refusal("test", config, tmp_path / "final.pth", *own[:2])
+
+
 def test_another_search_is_tested_and_pointed_out(config, whole_run, tmp_path, capsys):
     options = ["--cfg-options", "model.caption_head.beam_width=2", "model.encoder.dropout=0"]
     vote2cap("test", config, whole_run / "final.pth", "--work-dir", tmp_path, *options)
@@ -243,6 +262,8 @@ def test_a_workers_error_is_as_brief_as_any(config, data, tmp_path, on, monkeypa
         ("stages.pretrian.train_cfg.max_iters=1", "only the stages pretrain, mle, scst"),
         ("custom_hooks.9.patience=1", "does not fit"),
         ("max_iters", "KEY=VALUE"),
+        ("data_root=elsewhere", "Pass --data-root"),
+        ("cosine.eta_min=0", "has already copied cosine"),
     ],
 )
 def test_a_misspelt_option_is_named(config, tmp_path, option, cause):

@@ -145,7 +145,11 @@ def test_stages_run_in_the_configs_order(config, whole_run, run):
         ("--load-from nowhere.pth", "nowhere.pth: no such checkpoint"),
         ("--resume nowhere.pth", "nowhere.pth: no such checkpoint"),
         ("--data-root nowhere", "python tools/create_data.py scanrefer"),
-        ("--cfg-options stages.scst.model.train_cfg.max_object=3", "'max_object'"),
+        ("--cfg-options stages.scst.model.train_cfg.max_object=3", "max_object = 3: unexpected"),
+        ("--cfg-options stages.scst.model.train_cfg.max_objects=0", "greater than 0"),
+        ("--cfg-options stages.scst.train_cfg.max_iter=3", "stage scst: train_cfg got an unexp"),
+        ("--cfg-options stages.scst.model.train_cfg=None", "stage scst needs model.train_cfg"),
+        ("--cfg-options val_dataloader.dataset.pipeline.2.num_points=99", "samples 99 points"),
         ("--cfg-options stages.scst.train_dataloader.dataset.split=rest", "rest.json is missing"),
     ],
 )

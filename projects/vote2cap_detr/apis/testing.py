@@ -9,7 +9,8 @@ from mmengine.dist import is_main_process
 from mmengine.logging import print_log
 
 from ..engine.logs import PER_CLASS_KEY
-from ..engine.runners import check_data, open_runner, stage_config
+from ..engine.preflight import check_data
+from ..engine.runners import open_runner, stage_config
 from ..errors import InputError
 from ..io.files import write_json
 

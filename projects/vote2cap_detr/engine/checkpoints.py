@@ -49,7 +49,7 @@ class StageFolder:
         return [found[number] for number in sorted(filter(str.isdecimal, found), key=int)[::-1]]
 
     def has_progress(self) -> bool:
-        return self.marker.exists() or bool(self.snapshots())
+        return self.marker.exists() or self.best.exists() or bool(self.snapshots())
 
     def is_used(self) -> bool:
         return any(self.path.glob("[!.]*.pth"))
@@ -80,7 +80,7 @@ def snapshot_stage(source: str | Path) -> str:
     """The stage that a snapshot belongs to."""
     match read_checkpoint(source):
         case {
-            "meta": {"stage": str(stage), "iter": int(), "schedule": dict()},
+            "meta": {"stage": str(stage), "iter": int()},
             "optimizer": dict(),
             "best": None | {"meta": {"score": float()}, "state_dict": dict()},
         }:
@@ -126,12 +126,6 @@ class StageCheckpointHook(Hook):
     def after_load_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
         if runner.cfg.get("resume"):
             self._best = checkpoint["best"]
-            for name, now in _schedule(runner).items():
-                if (was := checkpoint["meta"]["schedule"].get(name)) != now:
-                    raise InputError(
-                        f"{runner.cfg.load_from}: its {name} was {was}, and cannot become {now} in "
-                        f"mid-schedule. Resume as the run began, or {RESTART_ADVICE}."
-                    )
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
         _check_finite(checkpoint)
@@ -149,6 +143,8 @@ class StageCheckpointHook(Hook):
         if math.isnan(score):
             runner.logger.warning(f"Validation gave no {self.save_best} to rank these weights by.")
         elif self._best is None or score >= self._best["meta"]["score"]:
+            if not StageFolder(Path(runner.work_dir)).snapshots():
+                self.save_snapshot(runner, runner.iter)  # `best.pth` alone could not be resumed
             self._best = _weights(runner, score)
             path = self._save_best(runner, self._best)
             runner.logger.info(f"Best {self.save_best} so far, {score:.4f}: {path}")
@@ -168,9 +164,7 @@ class StageCheckpointHook(Hook):
                 str(partial.parent),
                 partial.name,
                 save_param_scheduler=bool(runner.param_schedulers),
-                meta=dict(
-                    iter=iteration, stage=runner.cfg.get("stage"), schedule=_schedule(runner)
-                ),
+                meta=_meta(runner, iteration),
                 by_epoch=False,
             )
         snapshots = folder.snapshots()
@@ -186,19 +180,14 @@ class StageCheckpointHook(Hook):
         return path
 
 
-def _schedule(runner: Runner) -> dict[str, float]:
-    """What an iteration's number means."""
-    return {
-        "number of ranks": runner.world_size,
-        "batch size": runner.train_dataloader.batch_size,
-        "number of iterations": runner.max_iters,
-        "rate": runner.optim_wrapper.defaults["lr"],
-    }
+def _meta(runner: Runner, iteration: int) -> dict[str, Any]:
+    recipe = runner.message_hub.get_info("recipe")
+    return dict(stage=runner.cfg.get("stage"), iter=iteration, recipe=recipe)
 
 
 def _weights(runner: Runner, score: float | None) -> Checkpoint:
     model = runner.model.module if is_model_wrapper(runner.model) else runner.model
-    meta = dict(stage=runner.cfg.get("stage"), iter=runner.iter, score=score, seed=runner.seed)
+    meta = dict(_meta(runner, runner.iter), score=score, seed=runner.seed)
     state_dict = {name: value.to("cpu", copy=True) for name, value in model.state_dict().items()}
     return {"meta": {**meta, "dataset_meta": model.dataset_meta}, "state_dict": state_dict}
 

@@ -11,7 +11,6 @@ from mmengine.runner import IterBasedTrainLoop, Runner
 from torch import nn
 
 from ..datasets.sampler import derive_seed
-from ..errors import InputError
 from ..models.objectives import Step
 
 _LOOK_AHEAD = 2
@@ -36,15 +35,15 @@ class ObjectiveTrainLoop(IterBasedTrainLoop):
         dataloader: Any,
         max_epochs: int | None = None,
         max_iters: int | None = None,
-        **kwargs: Any,
+        val_begin: int = 1,
+        val_interval: int = 1000,
+        dynamic_intervals: list[tuple[int, int]] | None = None,
     ) -> None:
-        super().__init__(runner, dataloader, max_iters or 0, **kwargs)
+        super().__init__(
+            runner, dataloader, max_iters or 0, val_begin, val_interval, dynamic_intervals
+        )
         self._max_iters = max_iters or (max_epochs or 0) * len(self.dataloader)
         self.model = runner.model.module if is_model_wrapper(runner.model) else runner.model
-        if self._max_iters < 1 or self.model.objective is None:
-            raise InputError(
-                "training needs train_cfg.max_epochs or max_iters, and model.train_cfg."
-            )
         self.model.objective.study(self.dataloader.dataset)
         device = self.model.data_preprocessor.device
         on_gpu = torch.device(device).type == "cuda"

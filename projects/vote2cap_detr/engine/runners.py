@@ -8,9 +8,7 @@ from itertools import count
 from pathlib import Path
 
 import torch
-from mmdet3d.registry import DATASETS, MODELS
 from mmengine.config import Config
-from mmengine.registry import init_default_scope
 from mmengine.runner import BaseLoop, Runner
 
 from ..errors import InputError
@@ -35,28 +33,6 @@ def stage_config(config: Config, stage: str | None) -> Config:
     result = Config(settings, filename=config.filename, format_python_code=False)
     result.merge_from_dict({**stages.get(stage, {}), "stage": stage})
     return result
-
-
-def check_data(config: Config, loader: str) -> None:
-    """Refuse, before any long work, data that is missing or does not fit the model."""
-    init_default_scope(config.default_scope)
-    with blaming(config):
-        dataset = DATASETS.build(config[loader].dataset)
-    found, wanted = dataset.metainfo["classes"], list(config.model.classes)
-    if found != wanted:
-        raise InputError(
-            f"{dataset.ann_file}: has the classes {found}, but model.classes is {wanted}."
-        )
-    if "multiview" in config.model.data_preprocessor.features and not dataset.multiview:
-        raise InputError(f"the model needs multi-view features: set {loader}.dataset.multiview.")
-
-
-def check_model(config: Config) -> None:
-    """Refuse now what would stop this stage only after hours of those before it."""
-    with blaming(config):
-        objective = MODELS.build(config.model).objective
-    if objective:
-        objective.study(DATASETS.build(config.train_dataloader.dataset))
 
 
 @contextmanager

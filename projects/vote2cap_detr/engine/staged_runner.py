@@ -18,7 +18,9 @@ from ..errors import InputError
 from ..io.files import exclusive_use, remove_partials
 from .checkpoints import StageFolder, saving, snapshot_stage
 from .distributed import join_ranks
-from .runners import check_data, check_model, open_runner, stage_config
+from .preflight import check_data, check_model, check_training
+from .recipes import Recipe, check_recipe, recipe_of
+from .runners import open_runner, stage_config
 
 
 class Start(NamedTuple):
@@ -59,16 +61,15 @@ class StagedRunner:
         configs = {name: stage_config(self.config, name) for name in only or self.stages}
         with exclusive_use(self.work_dir) if is_main_process() else nullcontext():
             plan = self._plan([name for name in self.stages if name in configs], resume_from)
-            for position, name in enumerate(plan):
-                for loader in filter(configs[name].get, ("train_dataloader", "val_dataloader")):
-                    check_data(configs[name], loader)
-                if position > 0:
-                    check_model(configs[name])
+            recipes = {name: self._check_stage(each) for name, each in configs.items()}
+            for name in list(plan)[1:]:
+                check_model(configs[name])
+            self._check_continuity(recipes, plan)
             barrier()  # no rank may write before all have looked
 
             self._tidy()
             for name, start in plan.items():
-                self._train_stage(configs[name], start)
+                self._train_stage(configs[name], start, recipes[name])
                 self._finish(self.folders[name])
                 if torch.cuda.is_available():
                     gc.collect()  # frees the stage's GPU memory
@@ -97,6 +98,20 @@ class StagedRunner:
         first = snapshot or weights or self._weights_before(names[0], names)
         later = {name: Start(self._weights_before(name, names)) for name in names[1:]}
         return {names[0]: Start(first, resume=bool(snapshot)), **later}
+
+    def _check_stage(self, config: Config) -> Recipe:
+        check_training(config)
+        loaders = filter(config.get, ("train_dataloader", "val_dataloader"))
+        return recipe_of(config, {loader: check_data(config, loader) for loader in loaders})
+
+    def _check_continuity(self, recipes: dict[str, Recipe], plan: dict[str, Start]) -> None:
+        """What is resumed or skipped must be what these settings would have trained."""
+        for name, recipe in recipes.items():
+            start, folder = plan.get(name), self.folders[name]
+            if start and start.file and start.resume:
+                check_recipe(start.file, recipe, finished=False)
+            elif not start and folder.is_finished():
+                check_recipe(folder.best, recipe, finished=True)
 
     def _from_stage_of(self, snapshot: str, names: list[str]) -> list[str]:
         stage = snapshot_stage(snapshot)
@@ -151,10 +166,11 @@ class StagedRunner:
         if marked and marked[-1].is_finished():
             self._finish(marked[-1])
 
-    def _train_stage(self, config: Config, start: Start) -> None:
+    def _train_stage(self, config: Config, start: Start, recipe: Recipe) -> None:
         config.work_dir = str(self.folders[config.stage].path)
         config.resume, config.load_from = start.resume, start.file and str(start.file)
         with open_runner(config) as runner:
+            runner.message_hub.update_info("recipe", recipe, resumed=False)
             runner.logger.info(
                 f"Stage {config.stage}, from {start.file or 'scratch'}, in {config.work_dir}"
             )

@@ -17,6 +17,7 @@ _MISTAKE = re.compile(
     r"__init__\(\) (got an unexpected|missing \d)|is not in the \S+ registry"
     r"|'Config(Dict)?' object has no attribute"
 )
+_KEYS_IN_USE = {*signature(Runner).parameters, "custom_imports", "runner_type", "stages"}
 
 
 def packaged_configs() -> Path:
@@ -54,8 +55,12 @@ def _set_option(config: Config, key: str, value: Any) -> None:
     else:
         overriding = [name for name, stage in stages.items() if _has(stage, parts)]
         keys = [key, *(f"stages.{name}.{key}" for name in overriding)]
-    if parts[0] not in config and parts[0] not in signature(Runner).parameters:
-        raise InputError(f"{key}: {config.filename} has no key {parts[0]!r}.")
+    if parts[0] not in _KEYS_IN_USE:
+        fault = f"has no key {parts[0]!r}"
+        if parts[0] in config:
+            hint = "Pass --data-root" if parts[0] == "data_root" else "Name the key that holds it"
+            fault = f"has already copied {parts[0]} to where it is used. {hint}"
+        raise InputError(f"{key}: {config.filename} {fault}.")
     try:
         config.merge_from_dict(dict.fromkeys(keys, value))
     except (KeyError, TypeError) as error:

@@ -196,7 +196,9 @@ class Vote2CapDETR(Base3DDetector):
 
         self.graphs.clear()  # another vocabulary moves the word embeddings
         trained_with = stored.read_settings(part(state_dict, prefix))
-        stored.check_settings(trained_with, self.settings, will_train=self.objective is not None)
+        parts = self.named_children() if self.objective else ()
+        learning = [name for name, each in parts if each not in self._frozen_parts()]
+        stored.check_settings(trained_with, self.settings, learning)
         captioner = f"{prefix}caption_head."
         saved = part(state_dict, captioner)
         if not self.caption_head:

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from mmdet.utils import reduce_mean
 from mmdet3d.registry import TASK_UTILS
+from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from ..datasets.batch import Annotations, DescribedObject
@@ -20,6 +21,7 @@ from ..errors import InputError
 from ..ops.graphs import padded_size
 from ..text.cider import CiderD
 from ..text.vocabulary import EOS, PAD, SPECIAL_WORDS, Tokens
+from .arguments import checked
 from .caption_targets import Subjects, draw_descriptions, send
 from .dcc_head import DCCHead
 from .decoding import Beams
@@ -138,7 +140,8 @@ class SCSTObjective(MLEObjective):
 
     starts_from_detector = False
 
-    def __init__(self, model: "Vote2CapDETR", max_objects: int = 32) -> None:
+    @checked
+    def __init__(self, model: Any, max_objects: PositiveInt = 32) -> None:
         super().__init__(model)
         self.max_objects = max_objects
 

@@ -49,11 +49,6 @@ class ScanPreprocessor(BaseDataPreprocessor):
     def forward(self, data: dict[str, Any], training: bool = False) -> dict[str, Any]:
         points = self.cast_data(data["inputs"]["points"])
         points = points if isinstance(points, Tensor) else torch.stack(points)
-        if training and points.shape[1] != self.num_points:
-            raise InputError(
-                f"the pipeline samples {points.shape[1]} points, but "
-                f"model.data_preprocessor.num_points is {self.num_points}."
-            )
         columns = [points[..., :3]]
         for name in self.features:
             start, stop = _COLUMNS[name]

@@ -6,11 +6,12 @@ mmengine only warns about weights that do not fit, and would go on to test rando
 import json
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
 import torch
+from mmdet3d.registry import MODELS
 from mmengine.logging import print_log
 from torch import Tensor
 
@@ -22,7 +23,7 @@ FORMAT_VERSION = 1
 SETTINGS_KEY = "_extra_state"  # torch's name for what `get_extra_state` returns
 
 _FREE_TO_DIFFER = re.compile("dropout|loss|init_std|features")
-_TIED_TO_WEIGHTS = re.compile("heads|radius|radii|context_size")  # only training can change them
+_TIED_TO_WEIGHTS = frozenset({"heads", "radius", "radii", "context_size"})
 
 
 class WrongCheckpointError(InputError):
@@ -79,8 +80,13 @@ def leaves(settings: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple
         yield path, settings
 
 
-def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any], will_train: bool) -> None:
-    """Refuse or point out differences that the weights' names and shapes would not show."""
+def check_settings(
+    saved: Mapping[str, Any], own: Mapping[str, Any], learning: Container[str]
+) -> None:
+    """Refuse or point out differences that the weights' names and shapes would not show.
+
+    The parts named in `learning` are about to be trained, and so can adapt to any.
+    """
     for name, value in _essentials(saved).items():
         if value != (wanted := _essentials(own)[name]):
             raise WrongCheckpointError(f"its {name} are {value}, but the config's are {wanted}.")
@@ -93,9 +99,16 @@ def check_settings(saved: Mapping[str, Any], own: Mapping[str, Any], will_train:
         if was == now or _FREE_TO_DIFFER.search(name):
             continue
         message = f"model.{name} is {now}, but these weights were trained with {was}."
-        if _TIED_TO_WEIGHTS.search(name) and not will_train:
+        if path[0] not in learning and _changes_meaning(path, was, now):
             raise WrongCheckpointError(f"{message} Use the config that they were trained with.")
         print_log(message, "current", logging.WARNING)
+
+
+def _changes_meaning(path: tuple[str, ...], was: object, now: object) -> bool:
+    if path[-1] == "type":  # a subclass may decode the same weights in its own way
+        theirs, ours = (MODELS.module_dict.get(str(name)) for name in (was, now))
+        return not (theirs and ours and issubclass(ours, theirs))
+    return not _TIED_TO_WEIGHTS.isdisjoint(path)
 
 
 def _essentials(settings: Mapping[str, Any]) -> dict[str, object]:

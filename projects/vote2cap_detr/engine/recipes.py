@@ -1,0 +1,55 @@
+"""What decides a stage's weights. Its checkpoints record this, so that resuming can check it."""
+
+import re
+from collections.abc import Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from mmengine.config import Config
+from mmengine.dist import get_world_size
+
+from ..compat.checkpoint_loading import read_checkpoint
+from ..errors import InputError
+from ..models.stored_settings import leaves
+from .checkpoints import RESTART_ADVICE
+
+Recipe = dict[str, str]
+
+_RANKS = "number of ranks"
+_SECTIONS = (
+    *("model", "train_dataloader", "train_cfg", "optim_wrapper", "param_scheduler"),
+    *("auto_scale_lr", "randomness"),
+)
+# These change where and how fast a stage runs, or how often it is validated.
+_FREE_TO_CHANGE = re.compile(
+    r"\.(data_root|num_workers|persistent_workers|pin_memory|prefetch_factor"
+    r"|amp|compile|cuda_graphs|val_interval|val_begin)$"
+)
+
+
+def recipe_of(config: Config, datasets: Mapping[str, Any]) -> Recipe:
+    """Of one stage's config, and the data set of each of its loaders."""
+    settings = {name: config.get(name) for name in _SECTIONS}
+    settings["save_best"] = config.default_hooks.checkpoint.get("save_best")
+    named = {".".join(path): repr(value) for path, value in leaves(settings)}
+    recipe = {name: value for name, value in named.items() if not _FREE_TO_CHANGE.search(name)}
+    for loader, dataset in datasets.items():
+        digest = sha256(Path(dataset.ann_file).read_bytes()).hexdigest()[:12]
+        recipe[f"index of {loader}"] = f"{Path(dataset.ann_file).name} with SHA-256 {digest}…"
+    return recipe | {_RANKS: str(get_world_size())}
+
+
+def check_recipe(checkpoint: str | Path, wanted: Recipe, finished: bool) -> None:
+    """Refuse to pass off what was trained in another way as a part of this run."""
+    recorded = read_checkpoint(checkpoint).get("meta", {}).get("recipe")
+    if not isinstance(recorded, dict):  # trained outside a `StagedRunner`
+        return
+    for name in sorted(wanted.keys() | recorded.keys(), key=str):
+        was, now = recorded.get(name, "unset"), wanted.get(name, "unset")
+        if was != now and not (finished and name == _RANKS):
+            advice = "name only the later stages with --stage" if finished else RESTART_ADVICE
+            raise InputError(
+                f"{checkpoint}: its {name} was {was}, and is now {now}. Resume as the run began, "
+                f"train anew in another --work-dir, or {advice}."
+            )
