@@ -16,6 +16,7 @@ from ..datasets.batch import Annotations
 from ..errors import SettingError
 from ..ops.box_filters import holds_points
 from ..ops.graphs import GraphCache, padded_size
+from ..ops.heap import keep_freed_memory
 from . import stored_settings as stored
 from .arguments import checked
 from .dcc_head import DCCHead, Prompt
@@ -64,6 +65,7 @@ class Vote2CapDETR(Base3DDetector):
         self.dataset_meta = {"classes": list(classes)}
         self.test_cfg = ConfigDict(test_cfg)
         self.graphs = GraphCache(cuda_graphs)
+        keep_freed_memory()
 
         self.encoder = _build(encoder, in_channels=self.data_preprocessor.num_features)
         width = self.encoder.width

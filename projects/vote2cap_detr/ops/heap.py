@@ -1,0 +1,10 @@
+"""Sparing a CPU the page faults that would take a sixth of the time to caption a scan."""
+
+import numpy as np
+
+_LARGEST_HEEDED = 31 << 20  # bytes; glibc ignores a block of 32 MiB
+
+
+def keep_freed_memory() -> None:
+    """glibc keeps freed memory for reuse up to twice the largest block that it has seen freed."""
+    np.empty(_LARGEST_HEEDED, np.uint8)
