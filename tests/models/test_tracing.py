@@ -19,10 +19,17 @@ PLUS_PLUS = {
 }
 
 
-def test_blocks_trace_without_breaks_and_give_the_same_losses(rooms, monkeypatch):
+DROPOUT = dict.fromkeys(["model.encoder.dropout", "model.bbox_head.decoder.dropout"], 0.1)
+
+
+@pytest.mark.parametrize("as_trained", [False, True], ids=["float32", "bf16 and dropout"])
+def test_blocks_trace_without_breaks_and_give_the_same_losses(rooms, monkeypatch, as_trained):
     init_default_scope("mmdet3d")
-    config = stage_config(read_config("vote2cap_quickstart", PLUS_PLUS), "mle")
+    torch.compiler.reset()
+    options = PLUS_PLUS | (DROPOUT if as_trained else {})
+    config = stage_config(read_config("vote2cap_quickstart", options), "mle")
     dataset = DATASETS.build({**config.train_dataloader.dataset, "data_root": rooms})
+    torch.manual_seed(0)
     model = MODELS.build(config.model)
     model.objective.study(dataset)
     data = model.data_preprocessor(stack_scans([dataset[0], dataset[1]]))
@@ -38,10 +45,10 @@ def test_blocks_trace_without_breaks_and_give_the_same_losses(rooms, monkeypatch
 
     monkeypatch.setattr(fusion, "_compiler_runs", lambda: True)
     monkeypatch.setattr(fusion, "_compiled", fusion.cache(trace))
-    with fusion.fused_blocks():
+    with fusion.fused_blocks(), torch.autocast("cpu", torch.bfloat16, as_trained):
         traced = model.objective.losses(step)
         count = len(graphs)
         model.objective.losses(step)
     assert len(graphs) == count > 8
     for name, loss in model.objective.losses(step).items():
-        assert traced[name].item() == pytest.approx(loss.item(), rel=1e-5)
+        assert traced[name].item() == pytest.approx(loss.item(), rel=0.2 if as_trained else 1e-5)

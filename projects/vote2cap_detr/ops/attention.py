@@ -19,7 +19,7 @@ def attention(
 ) -> Tensor:
     """torch's fused attention, of which a CPU has none with dropout. The mask must then leave
     every query a key, and be the same for all heads."""
-    if query.is_cuda or not dropout_p:
+    if query.is_cuda or not dropout_p or torch.compiler.is_compiling():
         return scaled_dot_product_attention(query, key, value, mask, dropout_p)
     heads_at_once = max(_CACHED_SCORES // (len(query) * query.shape[2] * key.shape[2]), 1)
     if mask is not None and mask.dtype == torch.bool:
