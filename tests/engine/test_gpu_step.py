@@ -15,7 +15,11 @@ pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a G
 
 
 def trainer(rooms, stage, options=(), **settings):
-    options = {"train_dataloader.dataset.data_root": str(rooms), **dict(options)}
+    options = {
+        "train_dataloader.dataset.data_root": str(rooms),
+        "model.caption_head.language_model.init_std": 0.02,  # or no caption would earn a reward
+        **dict(options),
+    }
     return Trainer(read_config("vote2cap_quickstart", options), stage, "cuda", **settings)
 
 
