@@ -65,7 +65,6 @@ class Vote2CapDETR(Base3DDetector):
         self.dataset_meta = {"classes": list(classes)}
         self.test_cfg = ConfigDict(test_cfg)
         self.graphs = GraphCache(cuda_graphs)
-        keep_freed_memory()
 
         self.encoder = _build(encoder, in_channels=self.data_preprocessor.num_features)
         width = self.encoder.width
@@ -129,6 +128,7 @@ class Vote2CapDETR(Base3DDetector):
 
         `pred_proposals_3d` also holds the less likely survivors of NMS, which count for mAP.
         """
+        keep_freed_memory()
         per_layer = self.test_cfg.get("per_layer", False)
         *found, clues = self.graphs.run(
             self._find_boxes, batch_inputs["points"], per_layer, self.test_cfg["min_points"]
