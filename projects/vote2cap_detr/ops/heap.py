@@ -1,4 +1,4 @@
-"""Sparing a CPU the page faults that would take a sixth of the time to caption a scan."""
+"""Sparing a CPU the page faults that can take a sixth of the time to caption a scan."""
 
 from functools import cache
 
