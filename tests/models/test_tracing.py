@@ -43,12 +43,18 @@ def test_blocks_trace_without_breaks_and_give_the_same_losses(rooms, monkeypatch
         graphs.append(graph)
         return graph.forward
 
+    def losses():
+        torch.manual_seed(0)
+        with torch.autocast("cpu", torch.bfloat16, as_trained):
+            return {name: loss.item() for name, loss in model.objective.losses(step).items()}
+
     monkeypatch.setattr(fusion, "_compiler_runs", lambda: True)
     monkeypatch.setattr(fusion, "_compiled", fusion.cache(trace))
-    with fusion.fused_blocks(), torch.autocast("cpu", torch.bfloat16, as_trained):
-        traced = model.objective.losses(step)
+    with fusion.fused_blocks():
+        traced = losses()
         count = len(graphs)
-        model.objective.losses(step)
+        losses()
     assert len(graphs) == count > 8
-    for name, loss in model.objective.losses(step).items():
-        assert traced[name].item() == pytest.approx(loss.item(), rel=0.2 if as_trained else 1e-5)
+    if as_trained:  # the CPU's own dropout would draw other masks
+        monkeypatch.setattr(torch.compiler, "is_compiling", lambda: True)
+    assert traced == pytest.approx(losses(), rel=1e-5)
