@@ -10,10 +10,10 @@ from hypothesis import HealthCheck, settings
 from mmdet3d.registry import MODELS
 from mmengine.registry import init_default_scope
 
-from vote2cap_detr.apis.conversion import convert_checkpoint
 from vote2cap_detr.datasets.converters import convert_scanrefer
 from vote2cap_detr.datasets.rooms import generate_rooms
 from vote2cap_detr.io.configs import read_config
+from vote2cap_detr.pretrained.conversion import convert_checkpoint
 from vote2cap_detr.text.vocabulary import Vocabulary
 
 if not torch.cuda.is_available():

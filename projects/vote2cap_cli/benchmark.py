@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from vote2cap_detr.apis.benchmark.run import Workload, run_benchmark
+    from vote2cap_detr.benchmark.run import Workload, run_benchmark
     from vote2cap_detr.io.configs import read_config
 
     workload = Workload(

@@ -37,9 +37,9 @@ def run(args: Namespace) -> None:
     from dataclasses import asdict
 
     from vote2cap_detr.apis.caption import caption_scans
-    from vote2cap_detr.apis.captioning.options import ScanOptions
     from vote2cap_detr.apis.inferencer import Vote2CapInferencer, list_scans
     from vote2cap_detr.io.scans.colors import NEUTRAL_GRAY
+    from vote2cap_detr.preparation.options import ScanOptions
 
     fill_color = NEUTRAL_GRAY if args.fill_color == [] else args.fill_color
     options = ScanOptions(args.up, args.units, args.align, fill_color, args.keep_order, args.seed)

@@ -12,7 +12,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from vote2cap_detr.apis.conversion import convert_checkpoint
+    from vote2cap_detr.pretrained.conversion import convert_checkpoint
 
     model = convert_checkpoint(args.source, args.destination, args.vocabulary)
     name = "Vote2Cap-DETR++" if model.bbox_head.queries.bounded else "Vote2Cap-DETR"

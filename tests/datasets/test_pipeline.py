@@ -35,7 +35,7 @@ def augmented(rooms):
 
 @given(draws)
 def test_each_object_keeps_its_points_votes_and_words(augmented, draw):
-    scan, records = augmented[draw], augmented.get_data_info(draw.scan)["objects"]
+    scan, records = augmented[draw], augmented.get_data_info(draw)["objects"]
     sample, xyz = scan["data_samples"], scan["inputs"]["points"][:, :3]
     truth = sample.gt_instances_3d
     assert len(xyz) == POINTS
@@ -80,7 +80,7 @@ def test_the_sampler_resumes_where_it_was():
     whole = list(islice(sampler, 12))
     sampler.start = 7
     assert list(islice(sampler, 5)) == whole[7:]
-    assert sorted(draw.scan for draw in whole[5:10]) == [0, 1, 2, 3, 4]
+    assert sorted(whole[5:10]) == [0, 1, 2, 3, 4]
     assert len({draw.seed for draw in whole}) == 12
 
 

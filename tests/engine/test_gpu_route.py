@@ -16,9 +16,10 @@ from torch.utils._pytree import tree_leaves
 
 from tests.engine.trainer import Trainer
 from tests.small_runs import small_config
+from vote2cap_detr.acceleration import graphs
 from vote2cap_detr.datasets.sampler import Draw
 from vote2cap_detr.models import caption_targets, decoding, detector, objectives, set_loss
-from vote2cap_detr.ops import cuda, graphs
+from vote2cap_detr.ops import cuda
 
 interpreter = pytest.importorskip("triton.runtime.interpreter")
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="the GPU tests cover this")

@@ -5,10 +5,10 @@ import torch
 from mmdet3d.registry import DATASETS, MODELS
 from mmengine.registry import init_default_scope
 
+from vote2cap_detr.acceleration import fusion
 from vote2cap_detr.datasets import stack_scans
 from vote2cap_detr.engine.runners import stage_config
 from vote2cap_detr.io.configs import read_config
-from vote2cap_detr.ops import fusion
 
 PLUS_PLUS = {
     "model.bbox_head.decoder.num_refinements": 1,

@@ -7,8 +7,8 @@ from mmdet3d.structures import Det3DDataSample
 from tqdm import tqdm
 
 from ..errors import InputError
-from .captioning.records import CaptionedScan, to_record
 from .inferencer import Source, Vote2CapInferencer
+from .scan_results import CaptionedScan, to_record
 
 
 def caption_scans(inferencer: Vote2CapInferencer, scans: list[Source], **options: Any) -> None:

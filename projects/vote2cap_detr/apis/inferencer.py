@@ -22,13 +22,13 @@ from ..io.files import write_json
 from ..io.scans import SCAN_SUFFIXES, read_scan, scan_from_array
 from ..models import Vote2CapDETR
 from ..models.stored_settings import naming
+from ..preparation.options import ScanOptions
+from ..preparation.scan import PreparedScan, prepare
+from ..preparation.tiles import merge_objects
+from ..pretrained.releases import DEFAULT_RELEASE, PathLike, load_weights
 from ..visualization import CaptionVisualizer
-from .captioning.options import ScanOptions
-from .captioning.preparation import PreparedScan, prepare
-from .captioning.records import output_name, to_record
-from .captioning.tiles import merge_objects
 from .loading import reconfigure
-from .weights import DEFAULT_RELEASE, PathLike, load_weights
+from .scan_results import output_name, to_record
 
 Source = PathLike | np.ndarray
 Inputs = Source | dict[str, Source] | Sequence[Source | dict[str, Source]]

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from ..ops.boxes import from_depth_boxes
-from ..text.vocabulary import Tokens
+from ..text.vocabulary import Sentence
 
 
 class BoxTargets(NamedTuple):
@@ -28,7 +28,7 @@ class BoxTargets(NamedTuple):
 class DescribedObject(NamedTuple):
     scan: int
     box: int
-    descriptions: Sequence[Tokens]
+    descriptions: Sequence[Sentence]
 
 
 @dataclass(frozen=True)

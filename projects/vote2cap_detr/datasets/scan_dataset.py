@@ -12,7 +12,7 @@ from mmengine.dataset import BaseDataset
 from ..errors import InputError
 from ..io.scans.limits import MAX_POINTS
 from ..io.vocabulary import read_vocabulary
-from ..text.vocabulary import Tokens, Vocabulary
+from ..text.vocabulary import Sentence, Vocabulary
 from .prepared import Index, PreparedFolder, ScanRecord, read_index
 from .sampler import Draw
 from .transforms import numpy_seed
@@ -72,10 +72,10 @@ class ScanDataset(BaseDataset):
             raise InputError(f"{self.ann_file}: lists the scan {scan_id} {count} times.")
         return [self._data_info(scan) for scan in scans]
 
-    def __getitem__(self, index: int | Draw) -> Any:
+    def __getitem__(self, index: int) -> Any:
         if isinstance(index, Draw):
             with numpy_seed(index.seed):
-                return super().__getitem__(index.scan)
+                return super().__getitem__(int(index))
         return super().__getitem__(index)
 
     def prepare_data(self, idx: int) -> Any:
@@ -83,7 +83,7 @@ class ScanDataset(BaseDataset):
         self._check_files(info["scan_id"], info["num_points"])  # they may have changed since
         return self.pipeline(info)
 
-    def descriptions(self) -> list[list[Tokens]]:
+    def descriptions(self) -> list[list[Sentence]]:
         """The descriptions of each described object."""
         objects = (
             item for scan in range(len(self)) for item in self.get_data_info(scan)["objects"]

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 
 from ..errors import InputError
 from ..io.processes import die_with_parent
-from .checkpoints import RESTART_ADVICE, StageCheckpointHook
+from .snapshots import RESTART_ADVICE, StageCheckpointHook
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

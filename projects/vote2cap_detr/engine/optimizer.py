@@ -12,9 +12,9 @@ from mmengine.logging import MMLogger
 from mmengine.optim import DefaultOptimWrapperConstructor, OptimWrapper
 from torch import Tensor, nn
 
+from ..acceleration.fusion import fused_blocks
+from ..acceleration.graphs import GraphCache
 from ..ops.cuda import uses_triton
-from ..ops.fusion import fused_blocks
-from ..ops.graphs import GraphCache
 
 Losses = Callable[[Any], dict[str, Tensor]]
 

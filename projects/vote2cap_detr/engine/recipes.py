@@ -12,7 +12,7 @@ from mmengine.dist import get_world_size
 from ..compat.checkpoint_loading import read_checkpoint
 from ..errors import InputError
 from ..models.stored_settings import leaves
-from .checkpoints import RESTART_ADVICE
+from .snapshots import RESTART_ADVICE
 
 Recipe = dict[str, str]
 

@@ -16,11 +16,11 @@ from mmengine.logging import print_log
 
 from ..errors import InputError
 from ..io.files import exclusive_use, remove_partials
-from .checkpoints import StageFolder, saving, snapshot_stage
 from .distributed import join_ranks
 from .preflight import check_data, check_model, check_training
 from .recipes import Recipe, check_recipe, recipe_of
 from .runners import open_runner, stage_config
+from .snapshots import StageFolder, saving, snapshot_stage
 
 
 class Start(NamedTuple):

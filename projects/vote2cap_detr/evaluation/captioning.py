@@ -9,7 +9,7 @@ from mmdet3d.registry import METRICS
 
 from ..errors import InputError
 from ..text.scorers import CAPTION_METRICS, Candidates, References, Score, score_captions
-from ..text.vocabulary import Tokens
+from ..text.vocabulary import Sentence
 from .base import IOU_THRESHOLDS, LabelledScan, ScanMetric, log_table, metric_key
 from .boxes import pairwise_iou
 from .results import Detections, GroundTruth, ScanResult
@@ -107,10 +107,10 @@ def collect_references(scans: Sequence[LabelledScan], max_tokens: int | None) ->
     ]
 
 
-def as_references(descriptions: Sequence[Tokens], max_tokens: int | None) -> list[str]:
+def as_references(descriptions: Sequence[Sentence], max_tokens: int | None) -> list[str]:
     return [as_sentence(tokens[:max_tokens]) for tokens in descriptions]
 
 
-def as_sentence(tokens: Tokens) -> str:
+def as_sentence(tokens: Sentence) -> str:
     """The form that is scored: in this field the start and end marks count as words."""
     return " ".join(["sos", *tokens, "eos"])

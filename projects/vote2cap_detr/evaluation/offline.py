@@ -13,12 +13,12 @@ from ..errors import InputError
 from ..io.files import read_json
 from ..text.scorers import CAPTION_METRICS
 from .base import ScanMetric
-from .benchmark import BenchmarkCaptionMetric
 from .captioning import DenseCaptionMetric
 from .detection import AxisAlignedDetectionMetric
 from .predictions import parse_predictions
 from .records import as_mapping, faults_at
 from .results import GroundTruth, ScanResult
+from .scan2cap import BenchmarkCaptionMetric
 from .submission import parse_submission, read_zipped_submission
 
 MAX_FILE_BYTES = 512 << 20

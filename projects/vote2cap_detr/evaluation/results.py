@@ -10,7 +10,7 @@ import torch
 
 from ..errors import InputError
 from ..ops.boxes import from_depth_boxes
-from ..text.vocabulary import Tokens
+from ..text.vocabulary import Sentence
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Detections:
 class GroundTruth:
     boxes: np.ndarray
     labels: np.ndarray  # [K]
-    descriptions: Sequence[Sequence[Tokens]]  # per object; empty where it is undescribed
+    descriptions: Sequence[Sequence[Sentence]]  # per object; empty where it is undescribed
 
     @classmethod
     def from_instances(cls, instances: Mapping[str, Any]) -> Self:

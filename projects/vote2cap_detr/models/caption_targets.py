@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ..acceleration.graphs import padded_size
 from ..datasets.batch import DescribedObject
-from ..ops.graphs import padded_size
 from ..text.vocabulary import EOS, PAD, Vocabulary
 
 

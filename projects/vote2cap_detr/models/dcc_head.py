@@ -13,8 +13,8 @@ from torch.nn.functional import cross_entropy
 from ..errors import InputError
 from ..ops.dropout import Dropout
 from ..ops.points import squared_distances
+from ..parts import Fraction, checked
 from ..text.vocabulary import PAD, Vocabulary
-from .arguments import Fraction, checked
 from .decoding import Beams, beam_search, greedy_search, score_beams
 from .language_model import LanguageModel
 from .layers import FourierEmbedding, projection

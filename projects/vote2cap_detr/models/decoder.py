@@ -6,8 +6,8 @@ import torch
 from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
-from ..ops.fusion import fusable
-from .arguments import Fraction, checked
+from ..acceleration.fusion import fusable
+from ..parts import Fraction, checked
 from .layers import Attention, FourierEmbedding, feed_forward, projection
 from .structures import Bounds, Tokens
 from .vote_queries import Queries

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from ..ops.graphs import is_capturing
+from ..acceleration.graphs import is_capturing
 from ..ops.largest import largest
 from ..ops.points import take_rows
 from ..text.vocabulary import EOS

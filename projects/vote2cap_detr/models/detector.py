@@ -12,13 +12,13 @@ from mmengine.structures import InstanceData
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from ..acceleration.graphs import GraphCache, padded_size
+from ..acceleration.heap import keep_freed_memory
 from ..datasets.batch import Annotations
 from ..errors import SettingError
 from ..ops.box_filters import holds_points
-from ..ops.graphs import GraphCache, padded_size
-from ..ops.heap import keep_freed_memory
+from ..parts import checked
 from . import stored_settings as stored
-from .arguments import checked
 from .dcc_head import DCCHead, Prompt
 from .objectives import DetectionObjective
 from .selection import TestSettings, select_proposals

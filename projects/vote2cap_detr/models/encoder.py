@@ -8,12 +8,12 @@ from mmengine.model import BaseModule
 from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from ..acceleration.fusion import fusable
 from ..errors import SettingError
 from ..ops.attention import radius_attention
-from ..ops.fusion import fusable
 from ..ops.points import take_rows
 from ..ops.sampling import farthest_point_sample
-from .arguments import Fraction, checked
+from ..parts import Fraction, checked
 from .layers import Attention, feed_forward
 from .set_abstraction import SetAbstraction
 from .structures import Bounds, Cloud, Tokens

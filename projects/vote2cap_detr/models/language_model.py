@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from ..ops.dropout import Dropout
-from .arguments import Fraction, checked
+from ..parts import Fraction, checked
 from .layers import Attention
 
 KeysAndValues = tuple[Tensor, Tensor]  # [M, heads, slots, C / heads] each

@@ -16,12 +16,12 @@ from mmdet3d.registry import TASK_UTILS
 from pydantic import PositiveInt
 from torch import Tensor, nn
 
+from ..acceleration.graphs import padded_size
 from ..datasets.batch import Annotations, DescribedObject
 from ..errors import InputError
-from ..ops.graphs import padded_size
+from ..parts import checked
 from ..text.cider import CiderD
-from ..text.vocabulary import EOS, PAD, SPECIAL_WORDS, Tokens
-from .arguments import checked
+from ..text.vocabulary import EOS, PAD, SPECIAL_WORDS, Sentence
 from .caption_targets import Subjects, draw_descriptions, send
 from .dcc_head import DCCHead
 from .decoding import Beams
@@ -40,7 +40,7 @@ class Step(NamedTuple):
     targets: SetTargets
     subjects: Subjects | None = None
     words: Tensor | None = None  # [M, S], for MLE
-    references: Sequence[Sequence[Tokens]] = ()  # of each real subject, for SCST
+    references: Sequence[Sequence[Sentence]] = ()  # of each real subject, for SCST
 
 
 @TASK_UTILS.register_module()
@@ -201,7 +201,7 @@ class SCSTObjective(MLEObjective):
         }
 
 
-def _ended(sentences: Sequence[Tokens]) -> list[Tokens]:
+def _ended(sentences: Sequence[Sentence]) -> list[Sentence]:
     return [[*tokens, _END] for tokens in sentences]
 
 

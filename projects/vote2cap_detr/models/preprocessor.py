@@ -10,7 +10,7 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 
 from ..errors import InputError
-from .arguments import checked
+from ..parts import checked
 
 # Where each feature lies in a loaded point, in the order in which the network takes them.
 _COLUMNS = {"color": (4, 7), "normal": (7, 10), "multiview": (10, 138), "height": (3, 4)}

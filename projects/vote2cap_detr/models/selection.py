@@ -9,7 +9,7 @@ from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's ow
 
 from ..ops.box_filters import nms
 from ..ops.boxes import to_depth_boxes
-from .arguments import Fraction
+from ..parts import Fraction
 
 
 @with_config(extra="forbid")

@@ -9,12 +9,12 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import embedding, linear, pad
 
+from ..acceleration.fusion import fusable
 from ..errors import SettingError
-from ..ops import ragged
 from ..ops.ball_query import ball_query
-from ..ops.fusion import fusable
+from ..ops.cpu import ragged
 from ..ops.pooled_norm import as_scale_and_offset, normalised_maximum
-from .arguments import checked
+from ..parts import checked
 
 _CHUNK_VALUES = 2**19  # of a layer's result at a time, which then stays in a CPU's cache
 

@@ -9,14 +9,14 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
+from ..acceleration.fusion import fusable
+from ..acceleration.graphs import padded_size
 from ..datasets.batch import BoxTargets
 from ..errors import InputError
 from ..ops.assignment import assign
 from ..ops.boxes import box_iou
-from ..ops.fusion import fusable
-from ..ops.graphs import padded_size
 from ..ops.points import take_rows
-from .arguments import checked
+from ..parts import checked
 from .structures import Bounds, Detections
 
 _BOX_STEP = 128  # ScanNet's fullest scan has 109

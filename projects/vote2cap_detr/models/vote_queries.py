@@ -8,8 +8,8 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from ..ops.fusion import fusable
-from .arguments import checked
+from ..acceleration.fusion import fusable
+from ..parts import checked
 from .layers import normalised_layers
 from .set_abstraction import SetAbstraction
 from .structures import Tokens

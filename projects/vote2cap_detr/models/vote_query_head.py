@@ -8,8 +8,8 @@ from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
 from torch import Tensor, nn
 
-from ..ops.fusion import fusable
-from .arguments import Fraction, checked
+from ..acceleration.fusion import fusable
+from ..parts import Fraction, checked
 from .decoder import QueryDecoder
 from .layers import normalised_layers
 from .structures import Bounds, Clues, Detections, Tokens

@@ -6,8 +6,8 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from .buckets import spatial_order
+from .cpu.jit import cpu_kernel
 from .dropout import dropout
-from .jit import cpu_kernel
 from .points import squared_distances
 
 _BLOCK = 128

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .cpu.jit import cpu_kernel
 from .cuda import uses_triton
-from .jit import cpu_kernel
 from .points import checked_points, squared_distances
 
 _MAX_CELLS = 64  # per axis

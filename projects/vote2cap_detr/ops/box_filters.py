@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from .boxes import box_bounds, box_iou
-from .jit import cpu_kernel
+from .cpu.jit import cpu_kernel
 
 
 def holds_points(boxes: Tensor, xyz: Tensor, count: int) -> Tensor:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .jit import cpu_kernel
+from .cpu.jit import cpu_kernel
 
 
 class Dropout(nn.Dropout):

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .jit import cpu_kernel
+from .cpu.jit import cpu_kernel
 
 _RUN = 128
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import cpu_kernel
+from .cpu.jit import cpu_kernel
 
 _SWEEPS = 4  # each about squares the error
 

@@ -10,8 +10,8 @@ import torch
 from torch import Tensor
 
 from .buckets import split_into_buckets
+from .cpu.jit import cpu_kernel
 from .cuda import uses_triton
-from .jit import cpu_kernel
 from .points import checked_points, squared_distances
 
 LOW_HALF = 2**32 - 1

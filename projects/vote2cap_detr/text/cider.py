@@ -9,8 +9,8 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from ..ops.jit import cpu_kernel
-from .vocabulary import Tokens
+from ..ops.cpu.jit import cpu_kernel
+from .vocabulary import Sentence
 
 _ORDERS = 4  # n-grams of 1 to 4 words
 _LENGTH_SIGMA = 6.0
@@ -25,7 +25,7 @@ class CiderD:
     white space separates words, so a blank token counts for nothing.
     """
 
-    def __init__(self, corpus: Sequence[Sequence[Tokens]]) -> None:
+    def __init__(self, corpus: Sequence[Sequence[Sentence]]) -> None:
         if not corpus:
             raise ValueError("CIDEr needs a corpus of at least one document")
         ngrams, sentence_starts = _hash_sentences(chain.from_iterable(corpus))
@@ -40,7 +40,7 @@ class CiderD:
         self._weights[slots] = np.log(len(corpus) / frequencies)
 
     def score(
-        self, candidates: Sequence[Sequence[Tokens]], references: Sequence[Sequence[Tokens]]
+        self, candidates: Sequence[Sequence[Sentence]], references: Sequence[Sequence[Sentence]]
     ) -> np.ndarray:
         """[objects, candidates per object]: each object's candidates against its references."""
         per_object = len(candidates[0]) if candidates else 0
@@ -61,7 +61,7 @@ def _starts(lengths: Iterable[int]) -> np.ndarray:
     return np.fromiter(chain([0], lengths), np.int64).cumsum()
 
 
-def _hash_sentences(sentences: Iterable[Tokens]) -> tuple[np.ndarray, np.ndarray]:
+def _hash_sentences(sentences: Iterable[Sentence]) -> tuple[np.ndarray, np.ndarray]:
     """The keys [words, orders] of the n-grams that start at each word, and sentences' starts."""
     texts = list(map(" ".join, sentences))
     characters = np.frombuffer("".join(texts).encode("utf-32-le", "surrogatepass"), np.uint32)

@@ -7,7 +7,7 @@ from itertools import takewhile
 PAD, UNK, SOS, EOS = range(4)
 SPECIAL_WORDS = ("pad_", "unk", "sos", "eos")
 
-Tokens = Sequence[str]
+Sentence = Sequence[str]  # its words
 
 
 class Vocabulary:
@@ -22,7 +22,7 @@ class Vocabulary:
             raise ValueError("a vocabulary must not repeat a word")
 
     @classmethod
-    def from_descriptions(cls, descriptions: Iterable[Tokens]) -> "Vocabulary":
+    def from_descriptions(cls, descriptions: Iterable[Sentence]) -> "Vocabulary":
         """Every word that is not blank, by falling frequency."""
         counts = Counter(word for tokens in descriptions for word in tokens if word.strip())
         words = sorted(counts.keys() - set(SPECIAL_WORDS), key=lambda word: (-counts[word], word))
@@ -31,7 +31,7 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.words)
 
-    def encode(self, tokens: Tokens) -> list[int]:
+    def encode(self, tokens: Sentence) -> list[int]:
         return [self.ids.get(token, UNK) for token in tokens]
 
     def decode(self, ids: Iterable[int]) -> list[str]:

@@ -6,11 +6,11 @@ from ..evaluation.base import IOU_THRESHOLDS
 from ..evaluation.boxes import pairwise_iou
 from ..evaluation.captioning import MAX_REFERENCE_TOKENS, as_references, as_sentence
 from ..text.cider import CiderD
-from ..text.vocabulary import Tokens
+from ..text.vocabulary import Sentence
 from .scene import Item, boxes_of
 
 
-def corpus_cider(descriptions: Sequence[Sequence[Tokens]]) -> CiderD | None:
+def corpus_cider(descriptions: Sequence[Sequence[Sentence]]) -> CiderD | None:
     """A scorer that weighs words as the metric does on objects with these descriptions."""
     corpus = [_references(document) for document in descriptions if document]
     return CiderD(corpus) if corpus else None
@@ -31,5 +31,5 @@ def compare(predictions: Sequence[Item], truths: Sequence[Item], cider: CiderD |
             item.cider = cider.score([[as_sentence(item.caption).split()]], [references]).item()
 
 
-def _references(descriptions: Sequence[Tokens]) -> list[list[str]]:
+def _references(descriptions: Sequence[Sentence]) -> list[list[str]]:
     return [sentence.split() for sentence in as_references(descriptions, MAX_REFERENCE_TOKENS)]

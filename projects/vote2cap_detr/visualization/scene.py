@@ -8,7 +8,7 @@ import numpy as np
 from mmengine.structures import InstanceData
 
 from ..ops.boxes import from_depth_boxes
-from ..text.vocabulary import Tokens
+from ..text.vocabulary import Sentence
 from .surface import Surface
 
 Color = tuple[int, int, int]
@@ -27,9 +27,9 @@ class Item:
     box: list[float]  # centre and size, in metres
     label: str
     color: Color
-    caption: Tokens | None = None  # a true object's is its first reference
+    caption: Sentence | None = None  # a true object's is its first reference
     score: float | None = None  # of a prediction
-    references: Sequence[Tokens] = ()  # of a true object
+    references: Sequence[Sentence] = ()  # of a true object
     match: int | None = None  # a prediction's true object, as an index into `Scene.truths`
     iou: float | None = None
     cider: float | None = None
@@ -87,5 +87,5 @@ def read_items(instances: InstanceData, classes: Sequence[str]) -> list[Item]:
     return items
 
 
-def as_prose(tokens: Tokens | None) -> str:
+def as_prose(tokens: Sentence | None) -> str:
     return " ".join(" ".join(tokens or ()).split()).replace(" .", ".").replace(" ,", ",")

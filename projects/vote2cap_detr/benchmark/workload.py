@@ -1,0 +1,58 @@
+"""Data and weights for a benchmark that was given none."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from mmdet3d.registry import DATASETS, MODELS
+from mmengine.config import Config
+from mmengine.dataset import pseudo_collate
+
+from ..datasets.converters import convert_scanrefer
+from ..datasets.prepared import PreparedFolder
+from ..datasets.rooms import generate_rooms
+from ..io.vocabulary import read_vocabulary, write_vocabulary
+from ..text.vocabulary import Vocabulary
+
+_SCANREFER_WORDS = 3433
+_OBJECTS_FOUND = 35  # a well-furnished ScanNet room
+
+
+def make_rooms(folder: Path, points: int, objects: tuple[int, int], multiview: bool) -> Path:
+    """Prepared rooms with as many words, and as many spare points, as ScanRefer has."""
+    raw, prepared = folder / "rooms", PreparedFolder(folder / "data")
+    vertices = points * 5 // 4
+    generate_rooms(raw, train=32, val=32, test=0, points=vertices, objects=objects)
+    convert_scanrefer(raw, raw, prepared.root, max_points=vertices)
+    words = read_vocabulary(prepared.vocabulary("scanrefer")).words
+    fillers = [f"word{number}" for number in range(len(words), _SCANREFER_WORDS)]
+    write_vocabulary(prepared.vocabulary("scanrefer"), Vocabulary([*words, *fillers]))
+    if multiview:
+        for path in prepared.points("any").parent.iterdir():
+            rows = len(np.fromfile(path, np.float32)) // 9
+            prepared.multiview(path.stem).parent.mkdir(exist_ok=True)
+            np.random.default_rng(0).random((rows, 128), np.float32).tofile(
+                prepared.multiview(path.stem)
+            )
+    return prepared.root
+
+
+def make_checkpoint(config: Config, path: Path) -> Path:
+    """Untrained weights that find a usual number of objects. Their captions never end early."""
+    torch.manual_seed(0)
+    model = MODELS.build(config.model).eval()
+    dataset = DATASETS.build(config.test_dataloader.dataset)
+    model.caption_head.set_vocabulary(dataset.vocabulary())
+    captioner, model.caption_head = model.caption_head, None
+    bias = model.bbox_head.class_branch[-1].bias.data
+    with torch.no_grad():
+        data = model.data_preprocessor(pseudo_collate([dataset[0]]))
+        logits = model(**data, mode="tensor").logits[-1, 0]
+        survivors = model(**data, mode="predict")[0].pred_proposals_3d.queries
+    margins = (logits[survivors, :-1].amax(1) - logits[survivors, -1]).sort(descending=True).values
+    bias[-1] += margins[min(_OBJECTS_FOUND, len(margins) - 1)]
+    model.caption_head = captioner
+    torch.save(
+        {"meta": {"dataset_meta": model.dataset_meta}, "state_dict": model.state_dict()}, path
+    )
+    return path

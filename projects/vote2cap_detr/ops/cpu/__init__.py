@@ -1,0 +1,1 @@
+"""numba kernels, and the forms of layers that are fastest on a CPU."""

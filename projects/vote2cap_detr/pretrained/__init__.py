@@ -1,0 +1,1 @@
+"""Weights that others trained: converting them, and fetching the released ones."""
