@@ -157,6 +157,18 @@ Models:
     Metadata:
       Training Data: ScanRefer
 
+  - Name: vote2cap_scanrefer_nr3d
+    In Collection: Vote2Cap-DETR
+    Config: configs/vote2cap_scanrefer_nr3d.py
+    Metadata:
+      Training Data: [ScanRefer, Nr3D]
+
+  - Name: votenet_scanrefer
+    In Collection: Vote2Cap-DETR
+    Config: configs/votenet_scanrefer.py
+    Metadata:
+      Training Data: ScanRefer
+
   - Name: vote2cap_quickstart
     In Collection: Vote2Cap-DETR
     Config: configs/vote2cap_quickstart.py

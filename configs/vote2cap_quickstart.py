@@ -35,10 +35,8 @@ _base_.test_dataloader.dataset.pipeline[2].num_points = num_points
 _base_.stages.pretrain.train_dataloader.dataset.pop("pipeline")  # rooms this small need no crop
 
 data_root = "work_dirs/quickstart/data"
-train_dataloader = dict(dataset=dict(data_root=data_root))
-val_dataloader = dict(dataset=dict(data_root=data_root))
 # Validation rooms choose the checkpoints, so the score comes from others.
-test_dataloader = dict(dataset=dict(data_root=data_root, split="test"))
+test_dataloader = dict(dataset=dict(split="test"))
 
 warm_up = dict(type="LinearLR", start_factor=0.02, end=50, by_epoch=False)
 # The detector learns on during MLE, since it had no use for colour until then.

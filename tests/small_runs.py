@@ -13,22 +13,15 @@ def small_config(name, data_root, work_dir, iterations=2):
     """Sizes shrink. Switches, layer counts, sources, pipelines and rates stay the config's own."""
     config = read_config(name)
     model = config.model
-    context_size = model.caption_head.context_size * NUM_TOKENS // model.encoder.num_tokens[-1]
     options = {
         "work_dir": str(work_dir),
+        "data_root": str(data_root),
         "model.data_preprocessor.num_points": NUM_POINTS,
-        "model.encoder.num_tokens": (2 * NUM_TOKENS, NUM_TOKENS),
-        "model.encoder.tokenizer.widths": [WIDTH],
-        "model.encoder.downsampler.widths": [WIDTH],
-        "model.bbox_head.queries.num_queries": 12,
-        "model.caption_head.context_size": context_size,
         "model.caption_head.max_steps": 6,
         "test_evaluator.1.metrics": ["CIDEr", "ROUGE-L"],  # METEOR takes seconds to start
     }
-    if model.bbox_head.queries.pooling:
-        options["model.bbox_head.queries.pooling.widths"] = [WIDTH]
+    options |= (small_votenet if model.bbox_head.type == "VoteNetHead" else small_vote2cap)(model)
     for loader in LOADERS:
-        options[f"{loader}.dataset.data_root"] = str(data_root)
         options[f"{loader}.num_workers"] = 0
     for stage in config.stages:
         options[f"stages.{stage}.train_cfg.max_iters"] = iterations
@@ -37,9 +30,36 @@ def small_config(name, data_root, work_dir, iterations=2):
 
     parts = [config, *config.stages.values()]
     for loader in (part.get(name, {}) for part in parts for name in LOADERS):
-        for step in loader.get("dataset", {}).get("pipeline", []):
+        dataset = loader.get("dataset", {})
+        datasets = [dataset, *dataset.get("datasets", [])]
+        for step in (step for each in datasets for step in each.get("pipeline", [])):
             step.update(dict.fromkeys(step.keys() & {"num_points", "min_points"}, NUM_POINTS))
     return config
+
+
+def small_vote2cap(model):
+    context_size = model.caption_head.context_size * NUM_TOKENS // model.encoder.num_tokens[-1]
+    pooling = {"model.bbox_head.queries.pooling.widths": [WIDTH]}
+    return {
+        "model.encoder.num_tokens": (2 * NUM_TOKENS, NUM_TOKENS),
+        "model.encoder.tokenizer.widths": [WIDTH],
+        "model.encoder.downsampler.widths": [WIDTH],
+        "model.bbox_head.queries.num_queries": 12,
+        "model.caption_head.context_size": context_size,
+        **(pooling if model.bbox_head.queries.pooling else {}),
+    }
+
+
+def small_votenet(model):
+    return {
+        "model.encoder.num_centres": [2 * NUM_TOKENS, NUM_TOKENS, 8, 4],
+        **{f"model.encoder.levels.{level}.widths": [WIDTH] * 2 for level in range(4)},
+        "model.encoder.propagation_widths": [[WIDTH]] * 2,
+        "model.bbox_head.num_queries": 12,
+        "model.bbox_head.pooling.widths": [WIDTH // 2] * 2,
+        "model.bbox_head.widths": [WIDTH],
+        "model.caption_head.context_size": 4,
+    }
 
 
 def save_config(config, path):

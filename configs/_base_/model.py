@@ -1,4 +1,8 @@
-"""Vote2Cap-DETR as published. Lengths are metres."""
+"""Vote2Cap-DETR as published. Lengths are metres.
+
+The queries, decoder, decoder layer, matcher and loss terms each take a `type` too, and are the
+paper's without one. docs/architecture.md lists them.
+"""
 
 model = dict(
     type="Vote2CapDETR",

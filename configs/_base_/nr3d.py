@@ -3,6 +3,4 @@
 _base_ = "stages.py"
 
 data_root = "data/nr3d"
-train_dataloader = val_dataloader = test_dataloader = dict(
-    dataset=dict(type="Nr3DDataset", data_root=data_root)
-)
+train_dataloader = val_dataloader = test_dataloader = dict(dataset=dict(type="Nr3DDataset"))

@@ -15,6 +15,8 @@ from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
+from ._tracebacks import is_from_users_code
+
 # torch puts a worker's whole traceback in front of its error's message.
 _WORKER_TRACEBACK = re.compile(r"^Caught \w+ in DataLoader worker.*\n[\w.]+: ", re.DOTALL)
 
@@ -61,4 +63,10 @@ def _run_or_explain(command: ModuleType, args: Namespace) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
         sys.exit(128 + signal.SIGPIPE)
     except (InputError, OSError) as error:
+        # A worker's error has lost its frames, and carries them as text.
+        in_worker = _WORKER_TRACEBACK.match(str(error))
+        if not isinstance(error, InputError) and in_worker:
+            raise
+        if (error.__cause__ or isinstance(error, OSError)) and is_from_users_code(error):
+            raise
         sys.exit(f"error: {_WORKER_TRACEBACK.sub('', str(error))}")

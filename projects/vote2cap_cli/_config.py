@@ -58,6 +58,7 @@ def load_config(args: Namespace, flags: Mapping[str, Any] | None = None) -> Any:
     options = {**parse_options(args), **(flags or {})}
     if args.data_root:
         kept = [loader for loader in LOADERS if options.get(loader, True)]
+        options["data_root"] = args.data_root
         options |= {f"{loader}.dataset.data_root": args.data_root for loader in kept}
     config = read_config(args.config, options)
     default_work_dir = config.get("work_dir") or str(Path("work_dirs", Path(config.filename).stem))

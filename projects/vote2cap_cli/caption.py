@@ -9,6 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("scans", nargs="+", metavar="SCAN", help="a point cloud, a mesh, or a folder of them")
     add("--weights", help="a checkpoint or a released model (default: vote2cap-pp-scst)")
+    add("--config", metavar="FILE", help="builds the model; needed if it has parts of your own")
     add("--vocabulary", metavar="FILE", help="for a checkpoint in the authors' format")
     add("--out-dir", default="captions", metavar="DIR", help="default: %(default)s")
     add("--up", help="the axis that points up: x, y or z, or as in --up=-y (default: found)")
@@ -40,12 +41,14 @@ def run(args: Namespace) -> None:
     from vote2cap_detr.apis.inferencer import Vote2CapInferencer, list_scans
     from vote2cap_detr.io.scans.colors import NEUTRAL_GRAY
     from vote2cap_detr.preparation.options import ScanOptions
+    from vote2cap_detr.pretrained.releases import DEFAULT_RELEASE
 
     fill_color = NEUTRAL_GRAY if args.fill_color == [] else args.fill_color
     options = ScanOptions(args.up, args.units, args.align, fill_color, args.keep_order, args.seed)
     scans = list_scans(args.scans)
+    weights = args.weights or DEFAULT_RELEASE
     caption_scans(
-        Vote2CapInferencer(args.weights, device=args.device, vocabulary=args.vocabulary),
+        Vote2CapInferencer(args.config, weights, device=args.device, vocabulary=args.vocabulary),
         scans,
         out_dir=args.out_dir,
         show=args.show,

@@ -3,11 +3,12 @@
 from . import compat
 
 # isort: split
-from . import datasets, engine, evaluation, models, visualization
-from .apis.inferencer import Vote2CapInferencer
+from . import apis, datasets, engine, evaluation, models, visualization
+from .apis import Vote2CapInferencer
 
 __all__ = [
     "Vote2CapInferencer",
+    "apis",
     "compat",
     "datasets",
     "engine",

@@ -1,20 +1,57 @@
-"""Constructors that hold their arguments to their annotations, whatever a file says."""
+"""Building a model's parts from config, and what a part declares about its settings.
 
-from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, ParamSpec
+A constructor's annotations say how each argument bears on the part's weights. A checkpoint whose
+settings differ from the config's is judged by that. An argument without a mark gets a warning.
+"""
 
-from pydantic import Field, ValidationError, validate_call
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache, wraps
+from inspect import Parameter, signature
+from typing import Annotated, Any, ParamSpec, TypeVar
+
+from mmdet3d.registry import MODELS
+from mmengine.registry import Registry
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, validate_call
 
 from .errors import SettingError
 
 Arguments = ParamSpec("Arguments")
+Value = TypeVar("Value")
+
+
+class Mark(Enum):
+    TIED = auto()
+    FREE = auto()
+
+
+@dataclass(frozen=True)
+class Defines:
+    """Marks an argument whose other values make another part: even training refuses its weights."""
+
+    what: str  # a plural, for the refusal
+
+
+Tied = Annotated[Value, Mark.TIED]  # the weights depend on it, so only training may change it
+Free = Annotated[Value, Mark.FREE]  # the weights mean the same whatever it is
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
+DropoutRate = Free[Fraction]
+PartConfig = Mapping[str, Any]
+
+DEFAULTS: PartConfig = {}  # for an optional config; `checked` passes a copy
+
+
+def of_type(name: str) -> AfterValidator:
+    """Annotates a part's config with the `type` that it has unless it names another."""
+    return AfterValidator(lambda config: None if config is None else {"type": name, **config})
 
 
 def checked(constructor: Callable[Arguments, None]) -> Callable[Arguments, None]:
-    validated = validate_call(constructor)
+    """Hold a constructor's arguments to their annotations, whatever a file says."""
+    validated = validate_call(config=ConfigDict(validate_default=True))(constructor)
 
     @wraps(constructor)
     def construct(*args: Arguments.args, **kwargs: Arguments.kwargs) -> None:
@@ -30,3 +67,44 @@ def checked(constructor: Callable[Arguments, None]) -> Callable[Arguments, None]
             ) from error
 
     return construct
+
+
+def build_part(config: PartConfig, registry: Registry = MODELS, **offered: Any) -> Any:
+    """Build a part. It gets those `offered` arguments that it takes and its config leaves open."""
+    kind = registered(config.get("type"), registry)
+    taken = accepted_arguments(kind) if kind else {}
+    arguments = {name: value for name, value in offered.items() if name in taken} | dict(config)
+    init_cfg = None if "init_cfg" in taken else arguments.pop("init_cfg", None)
+    part = registry.build(arguments)
+    if init_cfg:
+        part.init_cfg = init_cfg
+    return part
+
+
+def registered(kind: object, registry: Registry = MODELS) -> type | None:
+    """The class that a config's `type` stands for. It may import, so keep files' settings away."""
+    found = registry.get(kind) if isinstance(kind, str) else kind
+    return found if isinstance(found, type) else None
+
+
+def accepted_arguments(kind: type) -> dict[str, Parameter]:
+    """A constructor's own, and those of the parents to which it passes `**kwargs`."""
+    accepted: dict[str, Parameter] = {}
+    for parameters in constructors(kind):
+        accepted = {**parameters, **accepted}
+        if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+            break
+    variadic = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+    return {name: each for name, each in accepted.items() if each.kind not in variadic}
+
+
+@cache
+def constructors(kind: type) -> list[dict[str, Parameter]]:
+    """The parameters of a class's constructor and of each ancestor's, without `self`."""
+    found = []
+    for function in (vars(each)["__init__"] for each in kind.__mro__ if "__init__" in vars(each)):
+        parameters = signature(function).parameters
+        with suppress(NameError):  # imported for type checkers alone
+            parameters = signature(function, eval_str=True).parameters
+        found.append(dict([*parameters.items()][1:]))
+    return found

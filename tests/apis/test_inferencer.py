@@ -97,7 +97,7 @@ def test_the_command_goes_on_past_a_bad_file(tiny_checkpoint, tmp_path, capsys):
 
 def test_multiview_models_are_refused(inferencer, monkeypatch):
     monkeypatch.setattr(inferencer.model.data_preprocessor, "features", ("multiview", "height"))
-    monkeypatch.setattr("vote2cap_detr.apis.inferencer.load_weights", lambda *_: inferencer.model)
+    monkeypatch.setattr("vote2cap_detr.apis.inferencer.model_with", lambda *_: inferencer.model)
     with pytest.raises(InputError, match="needs multi-view"):
         Vote2CapInferencer("multiview.pth")
 

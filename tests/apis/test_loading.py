@@ -10,12 +10,12 @@ from mmdet3d.registry import MODELS
 from mmdet3d.structures import Det3DDataSample
 
 from vote2cap_detr.apis.loading import load_model
+from vote2cap_detr.checkpoints.contents import SETTINGS_KEY, from_tensor, to_tensor
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
 from vote2cap_detr.datasets.prepared import PreparedFolder
 from vote2cap_detr.errors import InputError
-from vote2cap_detr.io.configs import read_config
+from vote2cap_detr.io.configs import leaves, read_config
 from vote2cap_detr.io.vocabulary import read_vocabulary
-from vote2cap_detr.models.stored_settings import SETTINGS_KEY, from_tensor, leaves, to_tensor
 
 
 @pytest.fixture

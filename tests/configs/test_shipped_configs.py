@@ -14,6 +14,7 @@ from vote2cap_detr.apis.testing import evaluate
 from vote2cap_detr.datasets.converters import convert_custom, convert_nr3d, convert_scanrefer
 from vote2cap_detr.datasets.prepared import PreparedFolder, read_index
 from vote2cap_detr.datasets.rooms import generate_rooms
+from vote2cap_detr.datasets.wrappers import unwrapped
 from vote2cap_detr.engine import StagedRunner
 from vote2cap_detr.engine.runners import LOADERS, stage_config
 from vote2cap_detr.io.configs import read_config
@@ -58,6 +59,8 @@ def prepared(tmp_path_factory):
     write_table(raw / "nr3d.csv", "scan_id target_id utterance", sentences)
     convert_custom(own, out / "custom", workers=1)
     convert_nr3d(raw, raw / "nr3d.csv", out / "nr3d", workers=1)
+    convert_scanrefer(raw, raw, out / "both", workers=1)
+    convert_nr3d(raw, raw / "nr3d.csv", out / "both", workers=1)
 
     for points in [*out.glob("scanrefer/points/*"), *out.glob("nr3d/points/*")]:
         features = PreparedFolder(points.parents[1]).multiview(points.stem)
@@ -72,11 +75,12 @@ def test_a_config_trains_through_its_stages_and_tests(name, prepared, tmp_path):
     MODELS.build(read_config(ROOT / name).model)
 
     source = next((each for each in ("nr3d", "custom") if each in name), "scanrefer")
+    source = "both" if "scanrefer_nr3d" in name else source
     config = small_config(ROOT / name, prepared / source, tmp_path, iterations=1)
     config.default_hooks.logger.interval = 1
     metrics = evaluate(config, str(StagedRunner(config).train()))
 
-    for stage, term in {"pretrain": "loss_giou", "mle": "loss_caption", "scst": "reward"}.items():
+    for stage, term in {"pretrain": "loss_class", "mle": "loss_caption", "scst": "reward"}.items():
         [log] = tmp_path.glob(f"{stage}/*/vis_data/scalars.json")
         first_step = json.loads(log.read_text().splitlines()[0])
         assert math.isfinite(first_step["loss"] + first_step[term] + first_step["grad_norm"])
@@ -89,8 +93,10 @@ def test_a_config_trains_through_its_stages_and_tests(name, prepared, tmp_path):
 def test_every_stage_reads_the_one_data_folder(name):
     config = read_config(ROOT / name)
     stages = [stage_config(config, stage) for stage in config.stages]
-    roots = {stage[loader].dataset.data_root for stage in stages for loader in LOADERS}
-    assert roots == {config.data_root}
+    datasets = (stage[loader].dataset for stage in stages for loader in LOADERS)
+    assert {each.data_root for dataset in datasets for each in unwrapped(dataset)} == {
+        config.data_root
+    }
 
 
 def test_a_detector_serves_another_data_set(prepared, tmp_path):

@@ -14,11 +14,11 @@ class RankRecorder(Hook):
         self.steps = []
 
     def after_train_iter(self, runner, batch_idx, data_batch, outputs):
-        subjects = data_batch.subjects
+        objects = data_batch.objects
         self.steps.append(
             {
                 "boxes": int(data_batch.targets.counts.sum()),
-                "described": int(subjects.real.sum()) if subjects else 0,
+                "described": int(objects.real.sum()) if objects else 0,
                 "finite": math.isfinite(outputs["loss"] + outputs["grad_norm"]),
             }
         )

@@ -18,7 +18,7 @@ from tests.engine.trainer import Trainer
 from tests.small_runs import small_config
 from vote2cap_detr.acceleration import graphs
 from vote2cap_detr.datasets.sampler import Draw
-from vote2cap_detr.models import caption_targets, decoding, detector, objectives, set_loss
+from vote2cap_detr.models import decoding, detector, objectives, targets
 from vote2cap_detr.ops import cuda
 
 interpreter = pytest.importorskip("triton.runtime.interpreter")
@@ -69,7 +69,7 @@ def gpu_route():
     calls = defaultdict(list)
     launch = interpreter.GridExecutor.__call__
 
-    def capture(cache, function, *args):
+    def capture(cache, function, *args, reads=None):
         with NoHostCopies(), Launches() as launches:
             result = function(*args)
         calls[function.__name__].append(launches.kernels)
@@ -88,7 +88,7 @@ def gpu_route():
         patch.setattr(decoding, "is_capturing", lambda: True)
         patch.setattr(graphs.GraphCache, "run", capture)
         patch.setattr(interpreter.GridExecutor, "__call__", interpret)
-        for module in (caption_targets, detector, objectives, set_loss):
+        for module in (targets, detector, objectives):
             patch.setattr(module, "padded_size", padded_size)
         yield calls
 
@@ -130,7 +130,7 @@ def test_a_step_launches_the_same_kernels_for_any_batch(rooms, tmp_path, stage):
     with gpu_route() as calls:
         for number in (0, 2):
             trainer.step(number)
-    assert set(calls) == {"_differentiate", *["_attempt"] * (stage == "scst")}
+    assert set(calls) == {"_differentiate", *["_search"] * (stage == "scst")}
     for first, second in calls.values():
         assert first == second
 

@@ -262,7 +262,6 @@ def test_a_workers_error_is_as_brief_as_any(config, data, tmp_path, on, monkeypa
         ("stages.pretrian.train_cfg.max_iters=1", "only the stages pretrain, mle, scst"),
         ("custom_hooks.9.patience=1", "does not fit"),
         ("max_iters", "KEY=VALUE"),
-        ("data_root=elsewhere", "Pass --data-root"),
         ("cosine.eta_min=0", "has already copied cosine"),
     ],
 )

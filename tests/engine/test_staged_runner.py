@@ -205,8 +205,7 @@ def test_scalars_and_pictures_reach_tensorboard(config, tmp_path):
     ]
     arguments = ["--work-dir", tmp_path, "--stage", "pretrain", "--cfg-options", *options]
     vote2cap("train", config, *arguments)
-    [folder] = tmp_path.glob("pretrain/*/vis_data")
-    tags = EventAccumulator(str(folder)).Reload().Tags()
+    tags = EventAccumulator(str(tmp_path / "vis_data")).Reload().Tags()
     assert {"loss", "loss_giou", "lr", "mAP_0.01"} <= set(tags["scalars"])
     assert len(tags["images"]) == 1
 

@@ -18,7 +18,7 @@ class Trainer:
         self.dataset = DATASETS.build(config.train_dataloader.dataset)
         torch.manual_seed(0)
         self.model = MODELS.build({**config.model, "cuda_graphs": graphs}).to(device).train()
-        self.model.objective.study(self.dataset)
+        self.model.objective.setup(self.dataset)
         config.optim_wrapper.update(cuda_graphs=graphs, compile=compile, amp=amp)
         # Adam would blow the rounding noise in a tiny gradient up to a whole step.
         config.optim_wrapper.optimizer = dict(type="SGD", lr=lr)
@@ -31,7 +31,9 @@ class Trainer:
         scans = edit([dataset[Draw((number + i) % len(dataset), number)] for i in range(2)])
         data = model.data_preprocessor(stack_scans(scans), training=True)
         prepared = model.objective.prepare(data["inputs"]["points"], data["data_samples"])
-        before = parameters_to_vector(wrapper.weights).detach()
+        before = parameters_to_vector(model.parameters()).detach()
         with wrapper.optim_context(model):
-            terms = wrapper.minimize(model.objective.losses, model.objective.explore(prepared))
-        return terms, parameters_to_vector(wrapper.weights).detach() - before
+            terms = wrapper.minimize(
+                model, model.objective.losses, model.objective.rollout(prepared)
+            )
+        return terms, parameters_to_vector(model.parameters()).detach() - before

@@ -63,7 +63,7 @@ def error(found, expected):
 def test_trace(case, dataset):
     model, head = case.model, case.model.caption_head
     points = network_input(model, dataset[TRACED])["inputs"]["points"]
-    cloud = model.encoder.survey(points)
+    cloud = model.encoder.sample_and_group(points)
     xyz = points[..., :3]
     tokens = model.encoder(cloud)
     queries = model.bbox_head.queries(tokens)
@@ -75,7 +75,7 @@ def test_trace(case, dataset):
     steps = {
         "input": points[0],
         "token_features": model.encoder.tokenizer(
-            xyz, points[..., 3:], take_rows(xyz, cloud.samples), cloud.point_balls
+            xyz, points[..., 3:], take_rows(xyz, cloud.samples), cloud.neighbours[0]
         )[0],
         "encoder_features": tokens.features[0],
         "vote_xyz": queries.votes[0],
@@ -94,7 +94,7 @@ def test_trace(case, dataset):
 def test_logits_and_boxes(case, dataset):
     errors = []
     for scan in dataset:
-        logits, boxes, _ = case.model(**network_input(case.model, scan), mode="tensor")
+        logits, boxes, *_ = case.model(**network_input(case.model, scan), mode="tensor")
         name = scan["data_samples"].scan_id
         expected = np.hstack([case.arrays[f"{name}/centers"], case.arrays[f"{name}/sizes"]])
         errors.append(
@@ -156,7 +156,7 @@ def test_caption_metrics(case, dataset, results, names):
 
 def backpropagate(model, objective, dataset, descriptions, monkeypatch):
     monkeypatch.setattr(model, "objective", objective(model))
-    model.objective.study(dataset)
+    model.objective.setup(dataset)
     data = network_input(model, dataset[3], dataset[5])
     for sample in data["data_samples"]:
         truth = sample.gt_instances_3d
@@ -193,7 +193,7 @@ def test_mle_losses_and_gradients(case, dataset, monkeypatch):
     assert norms == pytest.approx(expected["grad_norm"], rel=1e-3)
 
     detect = model.detect
-    monkeypatch.setattr(model, "detect", lambda cloud: detect(cloud, all_layers=False))
+    monkeypatch.setattr(model, "detect", lambda *args: detect(*args, all_layers=False))
     with torch.no_grad():
         last = model(**data, mode="loss")
     for theirs, ours in names.items():

@@ -4,17 +4,6 @@ import pytest
 import torch
 
 from vote2cap_detr.models.set_abstraction import SetAbstraction
-from vote2cap_detr.ops.points import take_rows
-
-
-def as_in_the_paper(module, xyz, features, centres, balls):
-    def group(values):
-        return take_rows(values, balls.flatten(1).long()).unflatten(1, balls.shape[1:])
-
-    rows = torch.cat([(group(xyz) - centres[:, :, None]) / module.radius, group(features)], dim=-1)
-    for linear, norm in zip(module.linears, module.norms, strict=True):
-        rows = norm(linear(rows).flatten(0, 2)).relu().unflatten(0, balls.shape)
-    return rows.amax(2)
 
 
 @pytest.mark.parametrize("training", [True, False])
@@ -23,7 +12,7 @@ def as_in_the_paper(module, xyz, features, centres, balls):
 def test_the_shortcuts_change_neither_result_nor_gradient_nor_statistics(
     training, channels, dense, monkeypatch
 ):
-    monkeypatch.setattr("vote2cap_detr.models.set_abstraction._CHUNK_VALUES", 5000)
+    monkeypatch.setattr("vote2cap_detr.ops.cpu.ball_pooling._CHUNK_VALUES", 5000)
     monkeypatch.setattr(torch.compiler, "is_compiling", lambda: dense)
     torch.manual_seed(0)
     fast = SetAbstraction(channels, radius=0.25, slots=12, widths=[8, 8, 16]).train(training)
@@ -34,7 +23,7 @@ def test_the_shortcuts_change_neither_result_nor_gradient_nor_statistics(
     features = torch.randn(2, 300, channels, requires_grad=True)
     inputs = xyz, features, xyz[:, :200], fast.find_balls(xyz, xyz[:, :200])
 
-    results = fast(*inputs), as_in_the_paper(plain, *inputs)
+    results = fast(*inputs), plain.forward_plainly(*inputs)
     torch.testing.assert_close(*results, atol=1e-4, rtol=1e-4)
     torch.testing.assert_close(fast.state_dict(), plain.state_dict())
     weights = torch.randn_like(results[0])

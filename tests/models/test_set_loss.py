@@ -4,9 +4,7 @@ import pytest
 import torch
 
 from vote2cap_detr.datasets.batch import BoxTargets
-from vote2cap_detr.models import SetLoss
-from vote2cap_detr.models.set_loss import SetTargets
-from vote2cap_detr.models.structures import Bounds, Detections
+from vote2cap_detr.models import Bounds, Detections, DetectionTargets, SetLoss
 
 LOSS = SetLoss(10, 5, 1, 1, vote_weights=[10], no_object_weight=0.25, giou_cost=2)
 ROOM = Bounds(torch.zeros(1, 1, 3), torch.full((1, 1, 3), 10.0))
@@ -26,7 +24,7 @@ def evaluate(predicted, true, instances=(0, 0)):
         torch.tensor([instances]),
         torch.tensor([[[9.0, 9, 9], [1, 2, 3]]]),
     )
-    targets = SetTargets.build(targets, torch.tensor([[0, 1]]), torch.tensor(float(count)))
+    targets = DetectionTargets.build(targets, torch.tensor([[0, 1]]), torch.tensor(float(count)))
     logits = torch.zeros(1, *predicted.shape[:2], 3)
     detections = Detections(logits, predicted[None], (torch.zeros(1, 2, 3),))
     matches = LOSS.match(detections, targets)

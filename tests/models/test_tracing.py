@@ -31,7 +31,7 @@ def test_blocks_trace_without_breaks_and_give_the_same_losses(rooms, monkeypatch
     dataset = DATASETS.build({**config.train_dataloader.dataset, "data_root": rooms})
     torch.manual_seed(0)
     model = MODELS.build(config.model)
-    model.objective.study(dataset)
+    model.objective.setup(dataset)
     data = model.data_preprocessor(stack_scans([dataset[0], dataset[1]]))
     step = model.objective.prepare(data["inputs"]["points"], data["data_samples"])
     graphs = []

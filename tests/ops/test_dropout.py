@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from vote2cap_detr.ops.dropout import dropout
+from vote2cap_detr.ops.cpu.dropout import dropout
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5])

@@ -7,16 +7,17 @@ import huggingface_hub
 import pytest
 
 from tests.file_server import file_server
+from vote2cap_detr import Vote2CapInferencer
 from vote2cap_detr.errors import InputError
-from vote2cap_detr.pretrained import releases as weights
+from vote2cap_detr.pretrained import releases
 
 VOCABULARY = "data/meta/ScanRefer_vocabulary.json"
 # The hub's client reads its environment on import, so it gets a process of its own.
 LOAD_TWICE = """
 import sys
 from vote2cap_detr import Vote2CapInferencer
-from vote2cap_detr.pretrained import releases as weights
-weights.VOCABULARY_URL = sys.argv[1]
+from vote2cap_detr.pretrained import releases
+releases.VOCABULARY_URL = sys.argv[1]
 Vote2CapInferencer(device="cpu")
 Vote2CapInferencer(device="cpu")
 """
@@ -30,19 +31,19 @@ def server(monkeypatch, tmp_path):
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with file_server() as running:
-        monkeypatch.setattr(weights, "VOCABULARY_URL", f"{running.url}/words.json")
+        monkeypatch.setattr(releases, "VOCABULARY_URL", f"{running.url}/words.json")
         yield running
 
 
 def test_the_default_is_downloaded_converted_and_cached(
     server, shared, authors_checkpoint, tmp_path
 ):
-    release = quote(f"/{weights.REPOSITORY}/resolve/main/{weights.RELEASES['vote2cap-pp-scst']}")
+    release = quote(f"/{releases.REPOSITORY}/resolve/main/{releases.RELEASES['vote2cap-pp-scst']}")
     server.files[release] = authors_checkpoint("v2").read_bytes()
     server.files["/words.json"] = (shared / VOCABULARY).read_bytes()
     environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     environment |= dict(HF_HOME=str(tmp_path), HF_ENDPOINT=server.url)
-    command = [sys.executable, "-c", LOAD_TWICE, weights.VOCABULARY_URL]
+    command = [sys.executable, "-c", LOAD_TWICE, releases.VOCABULARY_URL]
     subprocess.run(command, env=environment, check=True)
     assert release in server.requests
     assert server.requests.count("/words.json") == 1
@@ -51,7 +52,7 @@ def test_the_default_is_downloaded_converted_and_cached(
 def test_another_vocabulary_is_refused(server):
     server.files["/words.json"] = b"{}"
     with pytest.raises(InputError, match="SHA-256"):
-        weights.load_weights("vote2cap-mle")
+        releases.read_weights("vote2cap-mle")
 
 
 @pytest.mark.parametrize(("offline", "cause"), [(False, "404"), (True, "HF_HUB_OFFLINE")])
@@ -60,21 +61,21 @@ def test_a_failed_download_says_what_to_fetch(server, monkeypatch, offline, caus
     with pytest.raises(
         InputError, match=f"(?s){cause}.*RGB_NORMAL.pth.*--weights and --vocabulary"
     ):
-        weights.load_weights("vote2cap-mle")
+        releases.read_weights("vote2cap-mle")
 
 
 def test_an_unknown_name_lists_the_releases():
     with pytest.raises(InputError, match=r"no such file.*vote2cap-pp-scst"):
-        weights.load_weights("vote2cap-best")
+        releases.read_weights("vote2cap-best")
 
 
 def test_the_authors_file_needs_its_vocabulary(shared, authors_checkpoint):
     with pytest.raises(InputError, match="--vocabulary"):
-        weights.load_weights(authors_checkpoint("v1"))
-    model = weights.load_weights(authors_checkpoint("v1"), shared / VOCABULARY, "cpu")
+        releases.read_weights(authors_checkpoint("v1"))
+    model = Vote2CapInferencer(authors_checkpoint("v1"), vocabulary=shared / VOCABULARY).model
     assert model.data_preprocessor.num_points == 40000
 
 
 def test_our_own_checkpoint_takes_no_vocabulary(tiny_checkpoint):
     with pytest.raises(InputError, match="its own vocabulary"):
-        weights.load_weights(tiny_checkpoint, "words.json")
+        releases.read_weights(tiny_checkpoint, "words.json")

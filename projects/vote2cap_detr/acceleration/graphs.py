@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 from weakref import WeakSet
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
 from ..ops.cuda import uses_triton
+from .python_state import PythonState
 
 Result = TypeVar("Result")
 
@@ -38,45 +39,54 @@ class _Graph:
     result: Any
 
 
+@dataclass
+class _Call:
+    state: PythonState
+    graph: _Graph | None = None
+
+
 class GraphCache:
     """Runs a function eagerly when its argument shapes are new, and from a graph after that.
 
-    The function must not read tensors on the host. Only its arguments, autocast and its own
-    module's mode may steer it. Graphs hold the weights' addresses: `clear` them when those change.
+    The function must not read tensors on the host. Only its arguments, autocast and the attributes
+    of the module that it `reads` may steer it: when one of those changes, it runs eagerly again.
+    Graphs hold the weights' addresses, so `clear` them when those change.
     """
+
+    __slots__ = ("_calls", "enabled")  # which keeps a cache out of its owner's `PythonState`
 
     def __init__(self, enabled: bool = True) -> None:
         self.enabled = enabled
-        self._graphs: dict[Hashable, _Graph | None] = {}
+        self._calls: dict[Hashable, _Call] = {}
 
     def __reduce__(self) -> tuple[type, tuple[bool]]:
         return type(self), (self.enabled,)  # a copy of a model has other addresses
 
     def __len__(self) -> int:
-        return sum(graph is not None for graph in self._graphs.values())
+        return sum(call.graph is not None for call in self._calls.values())
 
     def clear(self) -> None:
-        self._graphs.clear()
+        self._calls.clear()
 
-    def run(self, function: Callable[..., Result], *args: Any) -> Result:
+    def run(
+        self, function: Callable[..., Result], *args: Any, reads: nn.Module | None = None
+    ) -> Result:
         leaves, structure = tree_flatten(args)
         tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
         if not (self.enabled and uses_triton(tensors[0])):
             return function(*args)
 
         layout = tuple((x.shape, x.dtype) if isinstance(x, Tensor) else x for x in leaves)
-        training = getattr(getattr(function, "__self__", None), "training", None)
-        modes = (training, torch.is_autocast_enabled(), torch.is_inference_mode_enabled())
-        key = (function, layout, modes)
-        if key not in self._graphs:
-            if len(self._graphs) < _MAX_GRAPHS:
-                self._graphs[key] = None
+        key = (function, layout, torch.is_autocast_enabled(), torch.is_inference_mode_enabled())
+        call = self._calls.get(key)
+        if call is None or call.state.has_changed():
+            if call or len(self._calls) < _MAX_GRAPHS:
+                self._calls[key] = _Call(PythonState(reads))
             return function(*args)  # also compiles the kernels, which capturing cannot
 
-        captured = self._graphs[key]
-        if captured is None:
-            static = tree_map_only(Tensor, Tensor.clone, leaves)
-            captured = self._graphs[key] = _capture(function, static, structure)
+        if call.graph is None:
+            call.graph = _capture(function, tree_map_only(Tensor, Tensor.clone, leaves), structure)
+        captured = call.graph
         for target, source in zip(captured.inputs, tensors, strict=True):
             target.copy_(source)
         captured.graph.replay()

@@ -15,19 +15,19 @@ from mmengine.dataset import Compose, pseudo_collate
 from mmengine.device import get_device
 from tqdm import tqdm
 
+from ..checkpoints.contents import checkpoint_errors
 from ..datasets.transforms import PackScan
 from ..errors import InputError
 from ..io.configs import read_config
 from ..io.files import write_json
 from ..io.scans import SCAN_SUFFIXES, read_scan, scan_from_array
-from ..models import Vote2CapDETR
-from ..models.stored_settings import naming
+from ..models import CaptioningDetector
 from ..preparation.options import ScanOptions
 from ..preparation.scan import PreparedScan, prepare
 from ..preparation.tiles import merge_objects
-from ..pretrained.releases import DEFAULT_RELEASE, PathLike, load_weights
+from ..pretrained.releases import DEFAULT_RELEASE, PathLike, read_weights
 from ..visualization import CaptionVisualizer
-from .loading import reconfigure
+from .loading import model_with
 from .scan_results import output_name, to_record
 
 Source = PathLike | np.ndarray
@@ -38,8 +38,8 @@ class Vote2CapInferencer(Base3DInferencer):
     """Finds and describes the objects in scans.
 
     Args:
-        model: Beside `weights`, a config that replaces their own settings, and that they must
-            fit. Alone, it stands for `weights`.
+        model: Beside `weights`, a config that builds the model, with parts of yours or the
+            toolbox's. The weights must fit it. Alone, it stands for `weights`.
         weights: A released model's name, or a checkpoint. The default is the best released model
             for plain scans.
         vocabulary: The file that belongs to a checkpoint in the authors' format.
@@ -145,11 +145,9 @@ class Vote2CapInferencer(Base3DInferencer):
                 pictures.append(self.visualizer.get_image())
         return pictures
 
-    def _init_model(self, cfg: object, weights: PathLike, device: str) -> Vote2CapDETR:
-        model = load_weights(weights, self.vocabulary, device)
-        if self._config is not None:
-            with naming(weights):
-                model = reconfigure(model, self._config)
+    def _init_model(self, cfg: object, weights: PathLike, device: str) -> CaptioningDetector:
+        with checkpoint_errors(weights):
+            model = model_with(read_weights(weights, self.vocabulary), device, self._config)
         if "multiview" in model.data_preprocessor.features:
             raise InputError(
                 f"{weights}: this model needs multi-view features, which a plain scan lacks. "

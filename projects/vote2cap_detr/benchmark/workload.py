@@ -8,6 +8,7 @@ from mmdet3d.registry import DATASETS, MODELS
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 
+from ..checkpoints.contents import save_weights
 from ..datasets.converters import convert_scanrefer
 from ..datasets.prepared import PreparedFolder
 from ..datasets.rooms import generate_rooms
@@ -52,7 +53,5 @@ def make_checkpoint(config: Config, path: Path) -> Path:
     margins = (logits[survivors, :-1].amax(1) - logits[survivors, -1]).sort(descending=True).values
     bias[-1] += margins[min(_OBJECTS_FOUND, len(margins) - 1)]
     model.caption_head = captioner
-    torch.save(
-        {"meta": {"dataset_meta": model.dataset_meta}, "state_dict": model.state_dict()}, path
-    )
+    save_weights(model, path)
     return path

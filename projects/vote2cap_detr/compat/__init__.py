@@ -6,11 +6,13 @@ from . import display_libraries
 from . import compiled_ops
 
 # isort: split
-from . import checkpoint_loading, inference_config, numba_cache, palette_warning
+from . import checkpoint_loading, cpu_amp, data_root, inference_config, numba_cache, palette_warning
 
 __all__ = [
     "checkpoint_loading",
     "compiled_ops",
+    "cpu_amp",
+    "data_root",
     "display_libraries",
     "inference_config",
     "numba_cache",

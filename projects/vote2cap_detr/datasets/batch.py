@@ -37,7 +37,10 @@ class Annotations:
     described: list[DescribedObject]
 
     @classmethod
-    def from_samples(cls, samples: Sequence[Det3DDataSample]) -> "Annotations":
+    def of(cls, samples: "Sequence[Det3DDataSample] | Annotations") -> "Annotations":
+        """From what any collate function gives."""
+        if isinstance(samples, Annotations):
+            return samples
         truths = [sample.gt_instances_3d for sample in samples]
         targets = BoxTargets(
             boxes=pad_sequence([from_depth_boxes(truth.bboxes_3d) for truth in truths], True),
@@ -69,5 +72,5 @@ def stack_scans(scans: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """Collate what `PackScan` gives for training."""
     return {
         "inputs": default_collate([scan["inputs"] for scan in scans]),
-        "data_samples": Annotations.from_samples([scan["data_samples"] for scan in scans]),
+        "data_samples": Annotations.of([scan["data_samples"] for scan in scans]),
     }

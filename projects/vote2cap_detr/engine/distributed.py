@@ -1,5 +1,6 @@
 """Several ranks, on GPUs or on CPUs."""
 
+import atexit
 from typing import Any
 
 import torch
@@ -7,6 +8,7 @@ from mmdet3d.registry import HOOKS, MODEL_WRAPPERS
 from mmengine.config import Config
 from mmengine.dist import broadcast, get_world_size, init_dist, is_distributed
 from mmengine.hooks import Hook
+from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 from torch import nn
 
@@ -18,8 +20,13 @@ def join_ranks(config: Config) -> None:
         return
     if launcher == "pytorch" and not torch.cuda.is_available():
         torch.distributed.init_process_group("gloo")
+        atexit.register(torch.distributed.destroy_process_group)  # or its threads may abort
     else:
         init_dist(launcher, **config.env_cfg.dist_cfg)
+
+
+def bare_model(runner: Runner) -> Any:
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
 
 
 def scale_rate_floors(config: Config) -> None:

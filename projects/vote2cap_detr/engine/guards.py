@@ -1,6 +1,5 @@
 """Hooks that keep a long run from being spoiled or lost."""
 
-import math
 import signal
 from collections.abc import Callable
 from functools import partial
@@ -10,11 +9,15 @@ import torch
 from mmdet3d.registry import HOOKS
 from mmengine.dist import all_reduce, barrier
 from mmengine.hooks import Hook
-from mmengine.runner import Runner
+from mmengine.runner import EpochBasedTrainLoop, Runner
+from torch.nn.utils import get_total_norm
+from torch.optim import Optimizer
 from torch.utils.data import DataLoader
 
 from ..errors import InputError
 from ..io.processes import die_with_parent
+from .loop import ObjectiveTrainLoop
+from .optimizer import FusedOptimWrapper
 from .snapshots import RESTART_ADVICE, StageCheckpointHook
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -22,27 +25,42 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 @HOOKS.register_module()
 class NonFiniteStepHook(Hook):
-    """Undoes what a non-finite step did to batch-norm statistics; the optimizer has skipped it.
+    """Makes a non-finite step change neither the weights nor batch-norm statistics.
 
     Args:
         patience: After so many such steps in a row, training stops.
     """
 
+    priority = "HIGH"  # before `EMAHook` copies the statistics
+
     def __init__(self, patience: int = 20) -> None:
         self.patience = patience
         self._failures = 0
+        self._skipped = False
 
     def before_train(self, runner: Runner) -> None:
         buffers = runner.model.named_buffers()
         self._statistics = [buffer for name, buffer in buffers if ".running_" in name]
         self._last_good = [buffer.clone() for buffer in self._statistics]
+        if not isinstance(runner.optim_wrapper, FusedOptimWrapper):  # which skips by itself
+            runner.optim_wrapper.optimizer.register_step_pre_hook(self._skip_if_not_finite)
 
-    def after_train_iter(self, runner: Runner, outputs: dict[str, float], **_: Any) -> None:
-        if math.isfinite(outputs["loss"] + outputs["grad_norm"]):
+    def _skip_if_not_finite(self, optimizer: Optimizer, *_: object) -> None:
+        weights = (each for group in optimizer.param_groups for each in group["params"])
+        if not get_total_norm(each.grad for each in weights if each.grad is not None).isfinite():
+            self._skipped = True
+            optimizer.zero_grad()  # an optimizer passes over weights without a gradient
+
+    def after_train_iter(self, runner: Runner, outputs: dict[str, Any], **_: Any) -> None:
+        total = torch.as_tensor(outputs["loss"] + outputs.get("grad_norm", 0))
+        skipped, self._skipped = self._skipped, False
+        failed = skipped or not total.isfinite()
+        kept, replaced = self._last_good, self._statistics
+        if kept:
+            torch._foreach_copy_(*((replaced, kept) if failed else (kept, replaced)))
+        if not failed:
             self._failures = 0
-            torch._foreach_copy_(self._last_good, self._statistics)
             return
-        torch._foreach_copy_(self._statistics, self._last_good)
         self._failures += 1
         runner.logger.warning(f"Skipped iteration {runner.iter + 1}: loss or gradient not finite.")
         if self._failures >= self.patience:
@@ -68,6 +86,8 @@ class SaveOnSignalHook(Hook):
         for loop in filter(None, (runner.train_loop, runner.val_loop)):
             stop_workers(loop.dataloader)  # mmengine's loop starts them as it is built
             loop.dataloader.worker_init_fn = partial(_outlast, loop.dataloader.worker_init_fn)
+            if hasattr(loop, "dataloader_iterator") and not isinstance(loop, ObjectiveTrainLoop):
+                loop.dataloader_iterator = type(loop.dataloader_iterator)(loop.dataloader)
 
     def _note(self, number: int, frame: object) -> None:
         if self._received == number == signal.SIGINT:
@@ -89,10 +109,14 @@ class SaveOnSignalHook(Hook):
         received = torch.tensor(self._received)
         all_reduce(received, "max")  # ranks must stop at the same point
         if received:
-            for hook in runner.hooks:
-                if isinstance(hook, StageCheckpointHook):
-                    hook.save_snapshot(runner, iteration)
-            runner.logger.info(f"Saved iteration {iteration}. Continue with --resume.")
+            # mmengine cannot resume from within an epoch.
+            if isinstance(runner.train_loop, EpochBasedTrainLoop) and iteration != runner.iter:
+                runner.logger.info("Stopped. --resume continues from the last saved epoch.")
+            else:
+                for hook in runner.hooks:
+                    if isinstance(hook, StageCheckpointHook):
+                        hook.save_snapshot(runner, iteration)
+                runner.logger.info(f"Saved iteration {iteration}. Continue with --resume.")
             barrier()  # a launcher kills the other ranks when the first one exits
             raise SystemExit(128 + int(received))
 

@@ -1,17 +1,21 @@
 """The training loop: it keeps the GPU fed, and makes each iteration depend on its number alone."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 from mmdet3d.registry import LOOPS
-from mmengine.model import is_model_wrapper
 from mmengine.runner import IterBasedTrainLoop, Runner
 from torch import nn
+from torch.nn.parallel import DistributedDataParallel
 
+from ..datasets.batch import Annotations
 from ..datasets.sampler import derive_seed
-from ..models.objectives import Step
+from ..models import CaptioningDetector
+from .distributed import bare_model
+from .optimizer import FusedOptimWrapper
 
 _LOOK_AHEAD = 2
 _HISTORY_LENGTH = 5000  # mmengine copies a value's whole history to append to it
@@ -20,14 +24,18 @@ _PREPARING, _STEPPING = range(2)
 
 @LOOPS.register_module()
 class ObjectiveTrainLoop(IterBasedTrainLoop):
-    """Minimises the model's objective with a `FusedOptimWrapper`, over a `DrawSampler`.
+    """Counts iterations over a `DrawSampler`, and calls the epoch hooks at each real epoch.
 
-    While a step runs, the next batches are copied, sampled and searched on another CUDA stream.
+    With a `FusedOptimWrapper` it calls the objective's phases itself: while a step runs, the next
+    batches are copied, sampled and searched on another CUDA stream. With another wrapper, with DDP,
+    or for a model with a `loss` or `train_step` of its own, it calls `train_step`.
 
     Args:
         max_epochs: The length in passes over the data, however many ranks share them.
         max_iters: The length in iterations, which takes precedence.
     """
+
+    _epoch: int
 
     def __init__(
         self,
@@ -43,40 +51,46 @@ class ObjectiveTrainLoop(IterBasedTrainLoop):
             runner, dataloader, max_iters or 0, val_begin, val_interval, dynamic_intervals
         )
         self._max_iters = max_iters or (max_epochs or 0) * len(self.dataloader)
-        self.model = runner.model.module if is_model_wrapper(runner.model) else runner.model
-        self.model.objective.study(self.dataloader.dataset)
+        self._max_epochs = math.ceil(self._max_iters / len(self.dataloader))
+        self.model = bare_model(runner)
         device = self.model.data_preprocessor.device
         on_gpu = torch.device(device).type == "cuda"
         self._stream = torch.cuda.Stream(priority=-1) if on_gpu else None
-        self._ready: deque[tuple[Step, Any]] = deque()
+        self._ready: deque[tuple[Any, Any]] = deque()
+        self._in_epoch = False
 
     def run(self) -> nn.Module:
         self.runner.call_hook("before_train")
-        self.runner.call_hook("before_train_epoch")
+        self._in_phases = self._can_run_in_phases()
         self.dataloader.sampler.seed = self.runner.seed  # which resuming restores
         self.dataloader.sampler.start = self._iter * self.dataloader.batch_size
-        self._upcoming = self._prepared_steps(self._iter)
+        self._upcoming = self._prepared_batches(self._iter)
         for _ in range(_LOOK_AHEAD):
             self._look_ahead()
         if self._iter > 0:
-            self._validate_if_due()  # the run may have ended between checkpoint and validation
+            self._catch_up()
         self.runner.model.train()
         while self._iter < self._max_iters and not self.stop_training:
-            step, prepared = self._ready.popleft()
+            if not self._in_epoch:
+                self._in_epoch = True
+                self.runner.call_hook("before_train_epoch")
+            batch, prepared = self._ready.popleft()
             if prepared:
                 prepared.wait()
-            self.run_iter(step)
+            self.run_iter(batch)
+            if self._is_between_epochs():
+                self._end_epoch()
             self._validate_if_due()
-        self.runner.call_hook("after_train_epoch")
+        if self._in_epoch:
+            self._end_epoch()
         self.runner.call_hook("after_train")
         return self.runner.model
 
-    def run_iter(self, data_batch: Step) -> None:
-        runner, objective = self.runner, self.model.objective
+    def run_iter(self, data_batch: Any) -> None:
+        runner = self.runner
         runner.call_hook("before_train_iter", batch_idx=self._iter, data_batch=data_batch)
         self._seed(self._iter, _STEPPING)
-        with runner.optim_wrapper.optim_context(runner.model):
-            terms = runner.optim_wrapper.minimize(objective.losses, objective.explore(data_batch))
+        terms = self._step(data_batch)
         self._look_ahead()
         # The step's one wait for the GPU, after which its inputs are safe to free.
         outputs = dict(zip(terms, torch.stack([*terms.values()]).tolist(), strict=True))
@@ -87,13 +101,52 @@ class ObjectiveTrainLoop(IterBasedTrainLoop):
         for history in runner.message_hub.log_scalars.values():
             history.max_length = _HISTORY_LENGTH
 
-    def _prepared_steps(self, first: int) -> Iterator[tuple[Step, Any]]:
+    def _can_run_in_phases(self) -> bool:
+        skipped = ("train_step", "forward", "loss")
+        kind = type(self.model)
+        return (
+            isinstance(self.runner.optim_wrapper, FusedOptimWrapper)
+            and not isinstance(self.runner.model, DistributedDataParallel)
+            and all(getattr(kind, name) is getattr(CaptioningDetector, name) for name in skipped)
+        )
+
+    def _step(self, batch: Any) -> dict[str, torch.Tensor]:
+        wrapper, objective = self.runner.optim_wrapper, self.model.objective
+        if not self._in_phases:
+            terms = self.runner.model.train_step(batch, optim_wrapper=wrapper)
+            device = self.model.data_preprocessor.device
+            return {name: torch.as_tensor(term, device=device) for name, term in terms.items()}
+        with wrapper.optim_context(self.runner.model):
+            return wrapper.minimize(self.model, objective.losses, objective.rollout(batch))
+
+    def _prepared_batches(self, first: int) -> Iterator[tuple[Any, Any]]:
+        """Each with the CUDA event, if any, after which it is ready."""
         for iteration, batch in zip(range(first, self._max_iters), self.dataloader, strict=False):
+            if not self._in_phases:
+                yield batch, None
+                continue
             self._seed(iteration, _PREPARING)
             with torch.cuda.stream(self._stream):
                 data = self.model.data_preprocessor(batch, training=True)
-                step = self.model.objective.prepare(data["inputs"]["points"], data["data_samples"])
+                annotations = Annotations.of(data["data_samples"])
+                step = self.model.objective.prepare(data["inputs"]["points"], annotations)
             yield step, self._stream and self._stream.record_event()
+
+    def _is_between_epochs(self) -> bool:
+        return self._iter % len(self.dataloader) == 0 or self._iter == self._max_iters
+
+    def _end_epoch(self) -> None:
+        self.runner.call_hook("after_train_epoch")
+        self._epoch, self._in_epoch = self._epoch + 1, False
+
+    def _catch_up(self) -> None:
+        """A snapshot may precede its iteration's epoch hooks and validation."""
+        current = (self._iter - 1) // len(self.dataloader)
+        if self._epoch <= current:
+            self._epoch = current
+            if self._is_between_epochs():
+                self._end_epoch()
+        self._validate_if_due()
 
     def _look_ahead(self) -> None:
         if upcoming := next(self._upcoming, None):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -33,10 +32,9 @@ class FusedOptimWrapper(OptimWrapper):
         self, amp: bool | None = None, compile: bool = True, cuda_graphs: bool = True, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        groups = self.optimizer.param_groups
-        self.weights = [each for group in groups for each in group["params"] if each.requires_grad]
-        self.weights.sort(key=lambda each: each.numel() % 4 > 0)  # keeps most gradients aligned
-        sample = self.weights[0]
+        self.weights: list[Tensor] = []
+        self._learning: list[int] = []
+        self.gradient = sample = self.optimizer.param_groups[0]["params"][0].new_zeros(0)
         self.device = sample.device
         has_bf16 = sample.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
         self.amp = has_bf16 if amp is None else amp
@@ -44,27 +42,37 @@ class FusedOptimWrapper(OptimWrapper):
         self.graphs = GraphCache(cuda_graphs)
         self.gradient_norm = sample.new_zeros(())
 
-    @cached_property
-    def gradient(self) -> Tensor:
-        """Made on first use, since loading a checkpoint may resize the vocabulary."""
+    def _gather_gradients(self) -> None:
+        """Put those of the weights that learn into the buffer. A hook may change which do."""
+        groups = self.optimizer.param_groups
+        weights = [each for group in groups for each in group["params"] if each.requires_grad]
+        if (learning := [*map(id, weights)]) == self._learning:
+            return
+        self._learning = learning
+        for weight in self.weights:
+            if not weight.requires_grad:
+                weight.grad = None
+        # This order keeps most gradients aligned.
+        self.weights = sorted(weights, key=lambda each: each.numel() % 4 > 0)
         sizes = [weight.numel() for weight in self.weights]
-        flat = self.weights[0].new_zeros(sum(sizes))
-        for weight, part in zip(self.weights, flat.split(sizes), strict=True):
+        self.gradient = self.gradient.new_zeros(sum(sizes))
+        for weight, part in zip(self.weights, self.gradient.split(sizes), strict=True):
             if weight.grad is not None:
                 part.copy_(weight.grad.flatten())
             weight.grad = part.view_as(weight)
-        return flat
+        self.graphs.clear()
 
     @contextmanager
     def optim_context(self, model: nn.Module) -> Iterator[None]:
+        self._gather_gradients()
         # Cached casts would outlive the graph that made them.
         autocast = torch.autocast(self.device.type, torch.bfloat16, self.amp, cache_enabled=False)
         with super().optim_context(model), autocast:
             yield
 
-    def minimize(self, losses: Losses, inputs: Any) -> dict[str, Tensor]:
-        """Take a step down the sum of the `loss_*` terms. Call it inside `optim_context`."""
-        terms, gradient = self.graphs.run(self._differentiate, losses, inputs)
+    def minimize(self, model: Any, losses: Losses, inputs: Any) -> dict[str, Tensor]:
+        """Take a step down the model's total of `losses(inputs)`, inside `optim_context`."""
+        terms, gradient = self.graphs.run(self._differentiate, model, losses, inputs, reads=model)
         self.gradient.add_(gradient, alpha=self.scale_loss(1))
         self._inner_count += 1
         if self.should_update():
@@ -72,16 +80,24 @@ class FusedOptimWrapper(OptimWrapper):
             self.zero_grad()
         return terms | {"grad_norm": self.gradient_norm}
 
-    def _differentiate(self, losses: Losses, inputs: Any) -> tuple[dict[str, Tensor], Tensor]:
+    def _differentiate(
+        self, model: Any, losses: Losses, inputs: Any
+    ) -> tuple[dict[str, Tensor], Tensor]:
         with fused_blocks(self.compile):
-            terms = losses(inputs)
-            total = torch.stack([term for name, term in terms.items() if "loss" in name]).sum()
+            total, terms = model.parse_losses(losses(inputs))
             with torch.autocast(self.device.type, enabled=False):
                 parts = torch.autograd.grad(total, self.weights, materialize_grads=True)
-        terms = {name: term.detach() for name, term in {"loss": total, **terms}.items()}
+        terms = {name: term.detach().float() for name, term in terms.items()}
         gradient = torch.cat([part.flatten() for part in parts])
         gradient[0] += 0 * terms["loss"]  # so that every rank learns of a non-finite loss
         return terms, gradient
+
+    def update_params(self, loss: Tensor, *args: Any, **kwargs: Any) -> None:
+        """What `train_step` calls in place of `minimize`."""
+        self._gather_gradients()
+        self.gradient[0] += 0 * loss.detach()
+        super().update_params(loss, *args, **kwargs)
+        self.message_hub.update_scalar("train/grad_norm", self.gradient_norm)
 
     def step(self, **kwargs: Any) -> None:
         all_reduce(self.gradient, "mean")

@@ -1,21 +1,26 @@
 """Refusing, before any long work, what would stop a run later or spoil its scores."""
 
-from inspect import signature
 from typing import Any
 
-from mmdet3d.registry import DATASETS, LOOPS, MODELS
+from mmdet3d.registry import DATASETS, MODELS
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
 
+from ..datasets.wrappers import unwrapped
 from ..errors import InputError
-from ..io.configs import blaming
+from ..io.configs import config_errors
 
 
 def check_data(config: Config, loader: str) -> Any:
     """The loader's data set, if it is whole and fits the model."""
     init_default_scope(config.default_scope)
-    with blaming(config):
-        dataset = DATASETS.build(config[loader].dataset)
+    with config_errors(config):
+        for part in unwrapped(config[loader].dataset):
+            _check_fit(DATASETS.build(part), config, loader)
+        return DATASETS.build(config[loader].dataset)
+
+
+def _check_fit(dataset: Any, config: Config, loader: str) -> None:
     found, wanted = dataset.metainfo["classes"], list(config.model.classes)
     if found != wanted:
         raise InputError(
@@ -30,28 +35,10 @@ def check_data(config: Config, loader: str) -> Any:
             f"{config.filename}: the pipeline of {loader} samples {samplers[-1].num_points} "
             f"points, but model.data_preprocessor.num_points is {preprocessor.num_points}."
         )
-    return dataset
-
-
-def check_training(config: Config) -> None:
-    """Whether a stage says what to minimise, and for how long."""
-    init_default_scope(config.default_scope)
-    place, options = f"{config.filename}: stage {config.stage}", dict(config.train_cfg)
-    length = options.get("max_iters") or options.get("max_epochs") or 0
-    if not (config.model.get("train_cfg") and isinstance(length, int) and length > 0):
-        raise InputError(
-            f"{place} needs model.train_cfg, and a whole number as train_cfg.max_epochs or "
-            "max_iters. If it was meant to change another stage, check its name."
-        )
-    try:
-        if loop := LOOPS.get(options.pop("type", "")):
-            signature(loop).bind(runner=None, dataloader=None, **options)
-    except TypeError as error:
-        raise InputError(f"{place}: train_cfg {error}.") from error
 
 
 def check_model(config: Config) -> None:
     """Whether a later stage's model can be built, and finds in its data what it learns from."""
-    with blaming(config):
+    with config_errors(config):
         objective = MODELS.build(config.model).objective
-    objective.study(DATASETS.build(config.train_dataloader.dataset))
+    objective.setup(DATASETS.build(config.train_dataloader.dataset))

@@ -10,8 +10,9 @@ from mmengine.config import Config
 from mmengine.dist import get_world_size
 
 from ..compat.checkpoint_loading import read_checkpoint
+from ..datasets.wrappers import unwrapped
 from ..errors import InputError
-from ..models.stored_settings import leaves
+from ..io.configs import leaves
 from .snapshots import RESTART_ADVICE
 
 Recipe = dict[str, str]
@@ -31,12 +32,15 @@ _FREE_TO_CHANGE = re.compile(
 def recipe_of(config: Config, datasets: Mapping[str, Any]) -> Recipe:
     """Of one stage's config, and the data set of each of its loaders."""
     settings = {name: config.get(name) for name in _SECTIONS}
-    settings["save_best"] = config.default_hooks.checkpoint.get("save_best")
+    settings["save_best"] = (config.default_hooks.get("checkpoint") or {}).get("save_best")
     named = {".".join(path): repr(value) for path, value in leaves(settings)}
     recipe = {name: value for name, value in named.items() if not _FREE_TO_CHANGE.search(name)}
     for loader, dataset in datasets.items():
-        digest = sha256(Path(dataset.ann_file).read_bytes()).hexdigest()[:12]
-        recipe[f"index of {loader}"] = f"{Path(dataset.ann_file).name} with SHA-256 {digest}…"
+        files = (Path(each.ann_file) for each in unwrapped(dataset))
+        recipe[f"index of {loader}"] = " and ".join(
+            f"{file.name} with SHA-256 {sha256(file.read_bytes()).hexdigest()[:12]}…"
+            for file in files
+        )
     return recipe | {_RANKS: str(get_world_size())}
 
 

@@ -1,9 +1,7 @@
-"""Building a stock mmengine runner for one stage, fitted to the machine."""
+"""Building the runner for one stage, fitted to the machine."""
 
-import io
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
@@ -11,12 +9,14 @@ import torch
 from mmengine.config import Config
 from mmengine.runner import BaseLoop, Runner
 
+from ..checkpoints.contents import checkpoint_errors
+from ..datasets.wrappers import pass_options_inwards
 from ..errors import InputError
-from ..io.configs import blaming
+from ..io.configs import config_errors
 from ..io.processes import usable_cores
-from ..models.stored_settings import naming
 from .distributed import join_ranks, scale_rate_floors
 from .guards import SaveOnSignalHook, stop_workers
+from .stage_runner import StageRunner
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 
@@ -32,16 +32,19 @@ def stage_config(config: Config, stage: str | None) -> Config:
     # mmengine would spend a second in yapf on each log, dump and checkpoint of this config.
     result = Config(settings, filename=config.filename, format_python_code=False)
     result.merge_from_dict({**stages.get(stage, {}), "stage": stage})
+    with config_errors(config):
+        for loader in filter(None, map(result.get, LOADERS)):
+            pass_options_inwards(loader.dataset)
     return result
 
 
 @contextmanager
 def open_runner(config: Config) -> Iterator[Runner]:
     """A runner whose workers, log files and signal handlers end with the block."""
-    with blaming(config):
+    with config_errors(config), checkpoint_errors(config.get("load_from")):
         runner = _build_runner(config)
     try:
-        with blaming(config), naming(config.get("load_from")):
+        with config_errors(config), checkpoint_errors(config.get("load_from")):
             yield runner
     finally:
         for loop in (runner._train_loop, runner._val_loop, runner._test_loop):
@@ -73,10 +76,4 @@ def _build_runner(config: Config) -> Runner:
     ):
         config = Config(config.to_dict(), format_python_code=False)  # or its dump would replace it
 
-    # The environment, the config and the hooks fill screens: they go to the log file alone.
-    with redirect_stdout(io.StringIO()):
-        runner = Runner.from_cfg(config)
-    runner.logger.handlers[0].setStream(sys.stdout)
-    # mmengine warns about its own use of FileClient.
-    runner.logger.addFilter(lambda record: "deprecated in future" not in record.getMessage())
-    return runner
+    return StageRunner.from_cfg(config)

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from mmdet3d.registry import RUNNERS
@@ -15,12 +15,15 @@ from mmengine.dist import barrier, is_main_process, master_only
 from mmengine.logging import print_log
 
 from ..errors import InputError
+from ..io.configs import config_errors
 from ..io.files import exclusive_use, remove_partials
+from .backends import attach_backends, leave_out_shared_backends, shared_backends
 from .distributed import join_ranks
-from .preflight import check_data, check_model, check_training
+from .preflight import check_data, check_model
 from .recipes import Recipe, check_recipe, recipe_of
 from .runners import open_runner, stage_config
-from .snapshots import StageFolder, saving, snapshot_stage
+from .snapshots import StageFolder, saving, snapshot_position
+from .stock_parts import fit_stock_parts
 
 
 class Start(NamedTuple):
@@ -68,12 +71,8 @@ class StagedRunner:
             barrier()  # no rank may write before all have looked
 
             self._tidy()
-            for name, start in plan.items():
-                self._train_stage(configs[name], start, recipes[name])
-                self._finish(self.folders[name])
-                if torch.cuda.is_available():
-                    gc.collect()  # frees the stage's GPU memory
-                barrier()
+            if plan:
+                self._train_stages(plan, configs, recipes)
         print_log(f"Finished. The weights are in {self.final}", "current")
         return self.final
 
@@ -100,9 +99,13 @@ class StagedRunner:
         return {names[0]: Start(first, resume=bool(snapshot)), **later}
 
     def _check_stage(self, config: Config) -> Recipe:
-        check_training(config)
         loaders = filter(config.get, ("train_dataloader", "val_dataloader"))
-        return recipe_of(config, {loader: check_data(config, loader) for loader in loaders})
+        datasets = {loader: check_data(config, loader) for loader in loaders}
+        recipe = recipe_of(config, datasets)
+        with config_errors(config):
+            fit_stock_parts(config, len(datasets["train_dataloader"]))
+        leave_out_shared_backends(config, self.config)
+        return recipe
 
     def _check_continuity(self, recipes: dict[str, Recipe], plan: dict[str, Start]) -> None:
         """What is resumed or skipped must be what these settings would have trained."""
@@ -114,7 +117,7 @@ class StagedRunner:
                 check_recipe(folder.best, recipe, finished=True)
 
     def _from_stage_of(self, snapshot: str, names: list[str]) -> list[str]:
-        stage = snapshot_stage(snapshot)
+        stage, _ = snapshot_position(snapshot)
         if stage not in names:
             raise InputError(f"{snapshot}: is of stage {stage}, not of {' or '.join(names)}.")
         own = self.folders[stage].newest_whole_snapshot()
@@ -166,10 +169,26 @@ class StagedRunner:
         if marked and marked[-1].is_finished():
             self._finish(marked[-1])
 
-    def _train_stage(self, config: Config, start: Start, recipe: Recipe) -> None:
+    def _train_stages(
+        self, plan: dict[str, Start], configs: dict[str, Config], recipes: dict[str, Recipe]
+    ) -> None:
+        with config_errors(self.config), shared_backends(self.config) as backends:
+            for name, start in plan.items():
+                self._train_stage(configs[name], start, recipes[name], backends)
+                self._finish(self.folders[name])
+                if torch.cuda.is_available():
+                    gc.collect()  # frees the stage's GPU memory
+                barrier()
+
+    def _train_stage(
+        self, config: Config, start: Start, recipe: Recipe, backends: dict[str, Any]
+    ) -> None:
+        earlier = self.stages[: self.stages.index(config.stage)]
+        steps_before = sum(self.folders[name].iterations() for name in earlier)
         config.work_dir = str(self.folders[config.stage].path)
         config.resume, config.load_from = start.resume, start.file and str(start.file)
         with open_runner(config) as runner:
+            attach_backends(runner.visualizer, backends, steps_before)
             runner.message_hub.update_info("recipe", recipe, resumed=False)
             runner.logger.info(
                 f"Stage {config.stage}, from {start.file or 'scratch'}, in {config.work_dir}"

@@ -1,8 +1,10 @@
 """Finding and reading config files."""
 
+import ast
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -17,7 +19,11 @@ _MISTAKE = re.compile(
     r"__init__\(\) (got an unexpected|missing \d)|is not in the \S+ registry"
     r"|'Config(Dict)?' object has no attribute"
 )
-_KEYS_IN_USE = {*signature(Runner).parameters, "custom_imports", "runner_type", "stages"}
+_KEYS_IN_USE = {
+    *signature(Runner).parameters,
+    *("custom_imports", "runner_type", "stages", "data_root"),
+    *("sync_bn", "find_unused_parameters", "compile", "activation_checkpointing"),
+}
 
 
 def packaged_configs() -> Path:
@@ -38,12 +44,54 @@ def read_config(name: str | Path, options: Mapping[str, Any] | None = None) -> C
         names = ", ".join(sorted(found.stem for found in packaged_configs().glob("*.py")))
         raise InputError(f"{name}: no such config file. The packaged ones are {names}.")
     try:
-        config = Config.fromfile(path)
+        config = Config.fromfile(path, import_custom_modules=False)
     except Exception as error:  # a config is a program, and can fail as any can
         raise InputError(f"{path}: {type(error).__name__}: {error}") from error
+    _refuse_idle_variables(path)
+    _import_own_modules(config)
     for key, value in sorted((options or {}).items(), key=lambda item: item[0][:7] == "stages."):
         _set_option(config, key, value)
     return config
+
+
+def _refuse_idle_variables(path: Path) -> None:
+    """A child that only sets a helper variable, such as `train_pipeline`, changes nothing."""
+    idle = _names(path, ast.Store) - _names(path, ast.Load) - _KEYS_IN_USE
+    for base in _bases(path) if idle else ():
+        if copied := sorted(idle & _names(base, ast.Load)):
+            raise InputError(
+                f"{path}: sets {copied[0]}, but {base.name} has already copied it to where it is "
+                "used. Set the key that holds it."
+            )
+
+
+def _names(path: Path, use: type) -> set[str]:
+    nodes = ast.walk(ast.parse(path.read_bytes())) if path.suffix == ".py" else ()
+    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
+    return names - {"_base_"}
+
+
+def _bases(path: Path) -> Iterator[Path]:
+    for name in Config._get_base_files(str(path)):
+        if (base := path.parent / name).is_file():
+            yield from (base, *_bases(base))
+
+
+def _import_own_modules(config: Config) -> None:
+    """mmengine would answer any failed import, also within a module, with advice on the path."""
+    options = config.get("custom_imports") or {}
+    names = options.get("imports") or []
+    for name in [names] if isinstance(names, str) else names:
+        try:
+            import_module(name)
+        except ModuleNotFoundError as error:
+            if options.get("allow_failed_imports"):
+                continue
+            if not f"{name}.".startswith(f"{error.name}."):
+                raise
+            raise InputError(
+                f"{config.filename}: Python finds no module {name}. Put its folder on PYTHONPATH."
+            ) from error
 
 
 def _set_option(config: Config, key: str, value: Any) -> None:
@@ -58,8 +106,7 @@ def _set_option(config: Config, key: str, value: Any) -> None:
     if parts[0] not in _KEYS_IN_USE:
         fault = f"has no key {parts[0]!r}"
         if parts[0] in config:
-            hint = "Pass --data-root" if parts[0] == "data_root" else "Name the key that holds it"
-            fault = f"has already copied {parts[0]} to where it is used. {hint}"
+            fault = f"has already copied {parts[0]} to where it is used. Name the key that holds it"
         raise InputError(f"{key}: {config.filename} {fault}.")
     try:
         config.merge_from_dict(dict.fromkeys(keys, value))
@@ -68,15 +115,28 @@ def _set_option(config: Config, key: str, value: Any) -> None:
 
 
 def _has(settings: object, parts: list[str]) -> bool:
+    """Whether a stage sets this key, or replaces a dict on the way to it."""
     for part in parts:
+        if isinstance(settings, Mapping) and settings.get("_delete_"):
+            return True
         if not isinstance(settings, Mapping) or part not in settings:
             return False
         settings = settings[part]
     return True
 
 
+def leaves(settings: object, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each value in nested dicts and lists, with the keys that lead to it."""
+    if isinstance(settings, Mapping | list | tuple) and settings:
+        items = settings.items() if isinstance(settings, Mapping) else enumerate(settings)
+        for key, value in items:
+            yield from leaves(value, (*path, str(key)))
+    else:
+        yield path, settings
+
+
 @contextmanager
-def blaming(config: Config) -> Iterator[None]:
+def config_errors(config: Config) -> Iterator[None]:
     """Turn the errors that a config's wrong keys cause in what it builds into an `InputError`."""
     try:
         yield

@@ -1,7 +1,6 @@
 """The dual-clued captioner: a query says which object, and the tokens near it say where."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
 from mmdet3d.registry import MODELS
@@ -10,15 +9,15 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from ..checkpoints.contents import from_tensor, to_tensor
 from ..errors import InputError
 from ..ops.dropout import Dropout
 from ..ops.points import squared_distances
-from ..parts import Fraction, checked
+from ..parts import DropoutRate, Free, PartConfig, Tied, build_part, checked, of_type
 from ..text.vocabulary import PAD, Vocabulary
 from .decoding import Beams, beam_search, greedy_search, score_beams
 from .language_model import LanguageModel
 from .layers import FourierEmbedding, projection
-from .stored_settings import from_tensor, to_tensor
 from .structures import Clues
 
 
@@ -32,8 +31,9 @@ class DCCHead(BaseModule):
     """Its vocabulary comes from the training data or with the weights, and is saved with them.
 
     Args:
+        width: Its own, and that of the tokens.
+        query_width: That of the queries, if it differs.
         context_size: How many of the nearest encoder tokens a caption attends to; 0 for none.
-        language_model: Arguments of `LanguageModel`.
         max_steps: The longest caption, counting `eos`.
         spatial_clues: As ++ does, add the query's position to the prefix, and each context
             token's rank by distance to that token.
@@ -45,14 +45,15 @@ class DCCHead(BaseModule):
     def __init__(
         self,
         width: int,
-        context_size: NonNegativeInt,
-        language_model: Mapping[str, Any],
+        context_size: Tied[NonNegativeInt],
+        language_model: Annotated[PartConfig, of_type("LanguageModel")],
         max_steps: Annotated[int, Field(ge=2)],
         beam_width: PositiveInt,
-        loss_weight: NonNegativeFloat,
-        spatial_clues: bool = False,
+        loss_weight: Free[NonNegativeFloat],
+        spatial_clues: Tied[bool] = False,
         num_adapters: NonNegativeInt = 0,
-        adapter_dropout: Fraction = 0.3,
+        adapter_dropout: DropoutRate = 0.3,
+        query_width: PositiveInt | None = None,
     ) -> None:
         super().__init__()
         self.context_size = context_size
@@ -62,7 +63,7 @@ class DCCHead(BaseModule):
         self.spatial_clues = spatial_clues
         self.vocabulary = Vocabulary()
 
-        self.prefix = projection(width)
+        self.prefix = projection(width, in_width=query_width)
         if spatial_clues:
             self.fourier = FourierEmbedding(width)
             self.position_prefix = projection(width)
@@ -77,9 +78,12 @@ class DCCHead(BaseModule):
             )
             for _ in range(num_adapters)
         )
-        positions = max(2 + max_steps, context_size)
-        self.language_model = LanguageModel(
-            width, len(self.vocabulary), positions, context_size > 0, **language_model
+        self.language_model: LanguageModel = build_part(
+            language_model,
+            width=width,
+            num_words=len(self.vocabulary),
+            max_positions=max(2 + max_steps, context_size),
+            with_context=context_size > 0,
         )
 
     def set_vocabulary(self, vocabulary: Vocabulary) -> None:

@@ -1,13 +1,15 @@
 """The transformer decoder, in which queries consult each other and the scan."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseModule, ModuleList
 from pydantic import NonNegativeInt, PositiveInt
 from torch import Tensor, nn
 
 from ..acceleration.fusion import fusable
-from ..parts import Fraction, checked
+from ..parts import DEFAULTS, DropoutRate, PartConfig, Tied, build_part, checked, of_type
 from .layers import Attention, FourierEmbedding, feed_forward, projection
 from .structures import Bounds, Tokens
 from .vote_queries import Queries
@@ -22,8 +24,12 @@ class Decoded(NamedTuple):
     caption_features: Tensor  # [B, Q, C]
 
 
-class DecoderLayer(nn.Module):
-    def __init__(self, width: int, heads: int, hidden_width: int, dropout: float) -> None:
+@MODELS.register_module()
+class DecoderLayer(BaseModule):
+    @checked
+    def __init__(
+        self, width: int, heads: Tied[PositiveInt], hidden_width: PositiveInt, dropout: DropoutRate
+    ) -> None:
         super().__init__()
         self.self_norm = nn.LayerNorm(width)
         self.self_attention = Attention(width, heads, dropout)
@@ -45,35 +51,44 @@ class DecoderLayer(nn.Module):
         return x + self.feed_forward(self.feed_forward_norm(x))
 
 
-class QueryDecoder(nn.Module):
-    """Decoder layers, of which the first `num_refinements` also move the queries, as ++ does."""
+@MODELS.register_module()
+class QueryDecoder(BaseModule):
+    """Decoder layers, of which the first `num_refinements` also move the queries, as ++ does.
+
+    Args:
+        layer: Each layer's config. It is offered `width`, `heads`, `hidden_width` and `dropout`.
+    """
 
     @checked
     def __init__(
         self,
         width: int,
         num_layers: PositiveInt,
-        heads: PositiveInt,
+        heads: Tied[PositiveInt],
         hidden_width: PositiveInt,
-        dropout: Fraction,
+        dropout: DropoutRate,
         num_refinements: NonNegativeInt = 0,
-        refinement_dropout: Fraction = 0.3,
+        refinement_dropout: DropoutRate = 0.3,
+        layer: Annotated[PartConfig, of_type("DecoderLayer")] = DEFAULTS,
     ) -> None:
         super().__init__()
         self.fourier = FourierEmbedding(width)
         self.query_embedding = nn.Sequential(
             nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU()
         )
-        self.layers = nn.ModuleList(
-            DecoderLayer(width, heads, hidden_width, dropout) for _ in range(num_layers)
-        )
+        shape = dict(width=width, heads=heads, hidden_width=hidden_width, dropout=dropout)
+        self.layers = ModuleList(build_part(layer, MODELS, **shape) for _ in range(num_layers))
         self.norm = nn.LayerNorm(width)
         self.refiners = nn.ModuleList(
             projection(width, 3, refinement_dropout) for _ in range(num_refinements)
         )
 
     def forward(
-        self, queries: Queries, memory: Tokens, bounds: Bounds, adapters: nn.ModuleList | None
+        self,
+        queries: Queries,
+        memory: Tokens,
+        bounds: Bounds,
+        adapters: nn.ModuleList | None = None,
     ) -> Decoded:
         """`adapters`, one per layer, feed a second stream that serves only the captioner."""
         values = memory.features

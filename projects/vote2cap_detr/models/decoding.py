@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from ..acceleration.graphs import is_capturing
-from ..ops.largest import largest
 from ..ops.points import take_rows
 from ..text.vocabulary import EOS
 from .language_model import KeysAndValues, LanguageModel
@@ -112,8 +111,7 @@ def beam_search(
     for step in range(1, steps):
         candidates = state.extend(words, parents).log_softmax(-1).add_(sums[..., None])
         if step < steps - 1:
-            sums, pairs = largest(candidates.flatten(1), width)
-            parents, words = pairs // candidates.shape[2], pairs % candidates.shape[2]
+            sums, parents, words = _best_continuations(candidates, width)
             sentences = take_rows(sentences, parents)
         else:
             sums, words = candidates[..., EOS], torch.full_like(words, EOS)
@@ -132,6 +130,15 @@ def beam_search(
 
     scores, best = scores.flatten(1).topk(keep)
     return Beams(take_rows(finished.flatten(1, 2), best), best // width + 1, scores, first_words)
+
+
+def _best_continuations(candidates: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The sums, rows and words [M, count] of the best of candidates [M, R, words]."""
+    # Only the words that are best in some row can win, and `topk` is slow over all.
+    words = candidates.amax(1).topk(count).indices
+    shortlist = candidates.gather(2, words[:, None].expand(-1, candidates.shape[1], -1))
+    sums, pairs = shortlist.flatten(1).topk(count)
+    return sums, pairs // count, words.gather(1, pairs % count)
 
 
 def score_beams(logits: Tensor, beams: Beams) -> Tensor:

@@ -1,6 +1,7 @@
-"""Vote2Cap-DETR: points to tokens, tokens to queries, queries to boxes and captions."""
+"""Joining an encoder, a box head and a captioner into one of mmdet3d's detectors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
+from inspect import signature
 from typing import Any, Self
 
 import torch
@@ -14,25 +15,26 @@ from torch.nn.functional import pad
 
 from ..acceleration.graphs import GraphCache, padded_size
 from ..acceleration.heap import keep_freed_memory
+from ..checkpoints import contents, fit
+from ..checkpoints.init_cfg import take_pretrained
 from ..datasets.batch import Annotations
 from ..errors import SettingError
 from ..ops.box_filters import holds_points
-from ..parts import checked
-from . import stored_settings as stored
+from ..parts import Free, PartConfig, build_part, checked
 from .dcc_head import DCCHead, Prompt
-from .objectives import DetectionObjective
 from .selection import TestSettings, select_proposals
 from .structures import Cloud, Clues, Detections, Tokens
-from .vote_query_head import VoteQueryHead
+from .targets import DetectionTargets
 
-Config = Mapping[str, Any]
-
+_NOT_STORED = ("train_cfg", "cuda_graphs")
 _OBJECT_STEP, _MAX_OBJECTS_AT_ONCE = 64, 512
 
 
 @MODELS.register_module()
-class Vote2CapDETR(Base3DDetector):
+class CaptioningDetector(Base3DDetector):
     """Finds the objects in a scan and, given a `caption_head`, describes each.
+
+    docs/architecture.md states what it asks of its `encoder` and its `bbox_head`.
 
     Args:
         classes: The names of the labels.
@@ -40,85 +42,115 @@ class Vote2CapDETR(Base3DDetector):
         cuda_graphs: Replay repeated GPU work as CUDA graphs.
     """
 
+    settings: dict[str, Any]  # the config that builds it again, which its checkpoints hold
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """Record the arguments here, where a subclass's own are still among them."""
+        model = super().__new__(cls)
+        positional = list(signature(cls.__init__).parameters)[1:]
+        given = {"type": cls, **dict(zip(positional, args, strict=False)), **kwargs}
+        model.settings = contents.as_stored({k: given[k] for k in given if k not in _NOT_STORED})
+        return model
+
     @checked
     def __init__(
         self,
         classes: Sequence[str],
-        data_preprocessor: Config,
-        encoder: Config,
-        bbox_head: Config,
-        test_cfg: TestSettings,
-        caption_head: Config | None = None,
-        train_cfg: Config | None = None,
+        data_preprocessor: PartConfig,
+        encoder: PartConfig,
+        bbox_head: PartConfig,
+        test_cfg: Free[TestSettings],
+        caption_head: PartConfig | None = None,
+        train_cfg: PartConfig | None = None,
         cuda_graphs: bool = True,
+        init_cfg: PartConfig | Sequence[PartConfig] | None = None,
     ) -> None:
-        super().__init__(data_preprocessor=dict(data_preprocessor))
-        self.settings = dict(
-            type=type(self).__name__,
-            classes=classes,
-            data_preprocessor=data_preprocessor,
-            encoder=encoder,
-            bbox_head=bbox_head,
-            caption_head=caption_head,
-            test_cfg=test_cfg,
-        )
+        super().__init__(data_preprocessor=dict(data_preprocessor), init_cfg=init_cfg)
+        self.settings["classes"] = list(classes)
         self.dataset_meta = {"classes": list(classes)}
         self.test_cfg = ConfigDict(test_cfg)
         self.graphs = GraphCache(cuda_graphs)
 
-        self.encoder = _build(encoder, in_channels=self.data_preprocessor.num_features)
+        self.encoder = build_part(encoder, in_channels=self.data_preprocessor.num_features)
         width = self.encoder.width
-        self.bbox_head = _build(bbox_head, width=width, num_classes=len(classes))
+        self.bbox_head = build_part(bbox_head, width=width, num_classes=len(classes))
         self.caption_head: DCCHead | None = None
         if caption_head:
-            self.caption_head = _build(caption_head, width=width)
+            query_width = getattr(self.bbox_head, "query_width", width)
+            self.caption_head = build_part(caption_head, width=width, query_width=query_width)
         self._check_fit()
 
-        self.objective: DetectionObjective | None = None
-        if train_cfg:
-            self.objective = TASK_UTILS.build({**train_cfg, "model": self})
-        for part in self._frozen_parts():
-            part.requires_grad_(False)
+        self.pretrained = list(take_pretrained(self))
+        self._frozen: list[str] = []
+        self.objective = build_part(train_cfg, TASK_UTILS, model=self) if train_cfg else None
+        if self.objective:
+            self.freeze(
+                each for part in self.objective.frozen_parts() for each in part.parameters()
+            )
 
     def _check_fit(self) -> None:
         """What no part can know alone."""
         tokens, captioner = self.encoder.num_tokens, self.caption_head
+        if getattr(self.bbox_head, "num_queries", 0) > tokens:
+            raise SettingError(f"num_queries exceeds the encoder's {tokens} tokens.")
         if captioner and captioner.context_size > tokens:
             raise SettingError(f"context_size exceeds the encoder's {tokens} tokens.")
-        if isinstance(self.bbox_head, VoteQueryHead):
-            if self.bbox_head.queries.num_queries > tokens:
-                raise SettingError(f"num_queries exceeds the encoder's {tokens} tokens.")
-            layers = len(self.bbox_head.decoder.layers)
-            if captioner and len(captioner.adapters) not in (0, layers):
-                raise SettingError(f"num_adapters must be 0, or the decoder's {layers} layers.")
+        layers = len(getattr(getattr(self.bbox_head, "decoder", None), "layers", ()))
+        if captioner and len(captioner.adapters) not in (0, layers):
+            raise SettingError(f"num_adapters must be 0, or the decoder's {layers} layers.")
+
+    def init_weights(self) -> None:
+        self.pretrained += take_pretrained(self)  # of modules that a subclass has added
+        super().init_weights()
+        while self.pretrained:
+            self.pretrained.pop(0).load_into(self)
+
+    def freeze(self, weights: Iterable[nn.Parameter]) -> None:
+        """Stop training these. A module that has no others then stays in eval mode."""
+        for weight in weights:
+            weight.requires_grad_(False)
+        learning = {
+            name: [each.requires_grad for each in module.parameters()]
+            for name, module in self.named_modules()
+        }
+        self._frozen = [name for name, flags in learning.items() if flags and not any(flags)]
+        if "" in self._frozen:
+            raise SettingError("every weight is frozen, so there is nothing to train.")
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for name in self._frozen:
+            if (module := self.get_submodule(name)).training:
+                module.eval()
+        return self
 
     def forward(self, inputs: dict[str, Tensor], *args: Any, **kwargs: Any) -> Any:
         with torch.cuda.device_of(inputs["points"]):  # Triton and graphs use the current GPU
             return super().forward(inputs, *args, **kwargs)
 
     def extract_feat(self, batch_inputs: dict[str, Tensor]) -> Tokens:
-        return self.encoder(self.encoder.survey(batch_inputs["points"]))
+        return self.encoder(self.encoder.sample_and_group(batch_inputs["points"]))
 
-    def detect(self, cloud: Cloud, all_layers: bool = True) -> tuple[Detections, Clues]:
+    def detect(
+        self, cloud: Cloud, targets: DetectionTargets | None = None, all_layers: bool = True
+    ) -> tuple[Detections, Clues]:
         adapters = self.caption_head.adapters if self.caption_head else None
-        return self.bbox_head(self.encoder(cloud), cloud.bounds, adapters, all_layers)
+        extras = {"adapters": adapters} if adapters else {}
+        return self.bbox_head(self.encoder(cloud), cloud.bounds, targets, all_layers, **extras)
 
     def _forward(
         self, batch_inputs: dict[str, Tensor], batch_data_samples: Any = None
     ) -> Detections:
-        return self.detect(self.encoder.survey(batch_inputs["points"]))[0]
+        return self.detect(self.encoder.sample_and_group(batch_inputs["points"]))[0]
 
     def loss(
         self,
         batch_inputs: dict[str, Tensor],
         batch_data_samples: Sequence[Det3DDataSample] | Annotations,
     ) -> dict[str, Tensor]:
-        objective = self.objective or DetectionObjective(self)
-        annotations = batch_data_samples
-        if not isinstance(annotations, Annotations):
-            annotations = Annotations.from_samples(annotations)
-        step = objective.prepare(batch_inputs["points"], annotations)
-        return objective.losses(objective.explore(step))
+        objective = self.objective or TASK_UTILS.build(dict(type="DetectionObjective", model=self))
+        step = objective.prepare(batch_inputs["points"], Annotations.of(batch_data_samples))
+        return objective.losses(objective.rollout(step))
 
     @torch.no_grad()
     def predict(
@@ -130,13 +162,18 @@ class Vote2CapDETR(Base3DDetector):
         """
         keep_freed_memory()
         per_layer = self.test_cfg.get("per_layer", False)
+        separate = self.test_cfg.get("separate_objectness", False)
         *found, clues = self.graphs.run(
-            self._find_boxes, batch_inputs["points"], per_layer, self.test_cfg["min_points"]
+            self._find_boxes,
+            batch_inputs["points"],
+            per_layer,
+            self.test_cfg["min_points"],
+            reads=self,
         )
         by_scan = zip(*(part.cpu().unbind(1) for part in found), strict=True)
         for sample, layers in zip(batch_data_samples, by_scan, strict=True):
             *earlier, proposals = (
-                select_proposals(logits, boxes, filled, self.test_cfg["nms_iou"])
+                select_proposals(logits, boxes, filled, self.test_cfg["nms_iou"], separate)
                 for logits, boxes, filled in zip(*layers, strict=True)
             )
             for index, layer_proposals in enumerate(earlier):
@@ -151,7 +188,8 @@ class Vote2CapDETR(Base3DDetector):
     def _find_boxes(
         self, points: Tensor, per_layer: bool, min_points: int
     ) -> tuple[Tensor, Tensor, Tensor, Clues]:
-        (logits, boxes, _), clues = self.detect(self.encoder.survey(points), per_layer)
+        cloud = self.encoder.sample_and_group(points)
+        (logits, boxes, *_), clues = self.detect(cloud, all_layers=per_layer)
         filled = torch.stack([holds_points(layer, points[..., :3], min_points) for layer in boxes])
         return logits, boxes, filled, clues
 
@@ -164,7 +202,8 @@ class Vote2CapDETR(Base3DDetector):
             chunk = torch.stack([scans, queries])[:, start : start + _MAX_OBJECTS_AT_ONCE]
             count = chunk.shape[1]
             chunk = pad(chunk, (0, padded_size(count, _OBJECT_STEP, device) - count), "replicate")
-            words = self.graphs.run(self._search, head, head(clues, *chunk.to(device)), greedy)
+            prompt = head(clues, *chunk.to(device))
+            words = self.graphs.run(self._search, head, prompt, greedy, reads=head)
             sentences += words[:count].tolist()
         captions = (" ".join(head.vocabulary.decode(words)) for words in sentences)
         for found in objects:
@@ -173,51 +212,35 @@ class Vote2CapDETR(Base3DDetector):
     def _search(self, head: DCCHead, prompt: Prompt, greedy: bool) -> Tensor:
         return head.greedy_search(prompt) if greedy else head.beam_search(prompt).words[:, 0]
 
-    def train(self, mode: bool = True) -> Self:
-        super().train(mode)
-        for part in self._frozen_parts():
-            part.eval()
-        return self
-
-    def _frozen_parts(self) -> list[nn.Module]:
-        return self.objective.frozen_parts() if self.objective else []
-
     def _apply(self, *args: Any, **kwargs: Any) -> Self:
         self.graphs.clear()  # the weights may move
         return super()._apply(*args, **kwargs)
 
     def get_extra_state(self) -> Tensor:
-        return stored.to_tensor({"format_version": stored.FORMAT_VERSION, "model": self.settings})
+        stored = {"format_version": contents.FORMAT_VERSION, "model": self.settings}
+        return contents.to_tensor(stored)
 
     def set_extra_state(self, state: Tensor) -> None:
         """The config decides the settings; `_load_from_state_dict` has checked that they agree."""
 
     def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *args: Any) -> None:
-        def part(weights: Mapping[str, Tensor], start: str) -> dict[str, Tensor]:
-            return {k.removeprefix(start): v for k, v in weights.items() if k.startswith(start)}
-
+        """All must fit. Training first makes it so, with `warm_start`."""
         self.graphs.clear()  # another vocabulary moves the word embeddings
-        trained_with = stored.read_settings(part(state_dict, prefix))
-        parts = self.named_children() if self.objective else ()
-        learning = [name for name, each in parts if each not in self._frozen_parts()]
-        stored.check_settings(trained_with, self.settings, learning)
-        captioner = f"{prefix}caption_head."
-        saved = part(state_dict, captioner)
+        saved = contents.under(prefix, state_dict)
+        trained_with = contents.read_settings(saved)
+        fit.check_classes(trained_with, self.settings)
+        fit.check_settings(fit.differences(trained_with, self.settings), lambda part: False)
         if not self.caption_head:
-            for name in saved:
-                del state_dict[captioner + name]
-        elif stored.SETTINGS_KEY in saved:
-            self.caption_head.set_extra_state(saved[stored.SETTINGS_KEY])
-        elif self.objective and self.objective.starts_from_detector:
-            state_dict.update(self.caption_head.state_dict(prefix=captioner))
+            for name in contents.under("caption_head.", saved):
+                del state_dict[f"{prefix}caption_head.{name}"]
+        elif words := contents.read_words(saved):
+            self.caption_head.set_vocabulary(words)
         else:
-            raise stored.WrongCheckpointError(
-                "holds a detector without a captioner. Test it with --stage pretrain, or train "
-                "its captioner with --stage mle."
-            )
-        stored.check_weights(part(state_dict, prefix), self.state_dict())
+            raise contents.NoCaptionerError
+        fit.check_weights(contents.under(prefix, state_dict), self.state_dict())
         super()._load_from_state_dict(state_dict, prefix, *args)
 
 
-def _build(config: Config, **derived: int) -> Any:
-    return MODELS.build(dict(config), default_args=derived)
+@MODELS.register_module()
+class Vote2CapDETR(CaptioningDetector):
+    """The papers' model: a `MaskedEncoder3DETR`, a `VoteQueryHead` and a `DCCHead`."""

@@ -1,7 +1,7 @@
 """The 3DETR-m encoder: points to tokens that know their surroundings."""
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Annotated
 
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule
@@ -13,9 +13,9 @@ from ..errors import SettingError
 from ..ops.attention import radius_attention
 from ..ops.points import take_rows
 from ..ops.sampling import farthest_point_sample
-from ..parts import Fraction, checked
+from ..parts import DropoutRate, Tied, build_part, checked
 from .layers import Attention, feed_forward
-from .set_abstraction import SetAbstraction
+from .set_abstraction import SetAbstractionConfig, build_keeping_width
 from .structures import Bounds, Cloud, Tokens
 
 
@@ -53,26 +53,26 @@ class MaskedEncoder3DETR(BaseModule):
         self,
         in_channels: int,
         num_tokens: tuple[PositiveInt, PositiveInt],
-        tokenizer: Mapping[str, Any],
-        downsampler: Mapping[str, Any],
-        radii: Annotated[Sequence[PositiveFloat], Field(min_length=1)],
-        heads: PositiveInt,
+        tokenizer: SetAbstractionConfig,
+        downsampler: SetAbstractionConfig,
+        radii: Tied[Annotated[Sequence[PositiveFloat], Field(min_length=1)]],
+        heads: Tied[PositiveInt],
         hidden_width: PositiveInt,
-        dropout: Fraction,
+        dropout: DropoutRate,
     ) -> None:
         super().__init__()
         self.num_fine_tokens, self.num_tokens = num_tokens
         if self.num_tokens > self.num_fine_tokens:
             raise SettingError(f"the encoder's num_tokens {num_tokens} may fall, but not rise.")
         self.radii = tuple(radii)
-        self.tokenizer = SetAbstraction(in_channels, **tokenizer)
+        self.tokenizer = build_part(tokenizer, in_channels=in_channels)
         self.width = self.tokenizer.out_channels
-        self.downsampler = SetAbstraction.keeping(self.width, downsampler)
+        self.downsampler = build_keeping_width(downsampler, self.width)
         self.layers = nn.ModuleList(
             EncoderLayer(self.width, heads, hidden_width, dropout) for _ in radii
         )
 
-    def survey(self, points: Tensor) -> Cloud:
+    def sample_and_group(self, points: Tensor) -> Cloud:
         """Sample tokens from points [B, N, 3 + features], and find their neighbours."""
         xyz = points[..., :3].contiguous()
         samples = farthest_point_sample(xyz, self.num_fine_tokens)
@@ -80,15 +80,16 @@ class MaskedEncoder3DETR(BaseModule):
         # Farthest point sampling of such samples would return a prefix of them.
         token_balls = self.downsampler.find_balls(fine, fine[:, : self.num_tokens])
         point_balls = self.tokenizer.find_balls(xyz, fine)
-        return Cloud(points, Bounds.around(xyz), samples, point_balls, token_balls)
+        return Cloud(points, Bounds.around(xyz), samples, (point_balls, token_balls))
 
     def forward(self, cloud: Cloud) -> Tokens:
         xyz, features = cloud.points[..., :3], cloud.points[..., 3:]
+        point_balls, token_balls = cloud.neighbours
         fine = take_rows(xyz, cloud.samples)
-        x = self.tokenizer(xyz, features, fine, cloud.point_balls)
+        x = self.tokenizer(xyz, features, fine, point_balls)
         x = self.layers[0](x, fine, self.radii[0])
         coarse = fine[:, : self.num_tokens].contiguous()
-        x = self.downsampler(fine, x, coarse, cloud.token_balls)
+        x = self.downsampler(fine, x, coarse, token_balls)
         for layer, radius in zip(self.layers[1:], self.radii[1:], strict=True):
             x = layer(x, coarse, radius)
         return Tokens(coarse, x)

@@ -1,15 +1,17 @@
 """A small GPT-2 with cross-attention, which writes several sentences per object at once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import cast
 
 import torch
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseModule
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import linear
 
 from ..ops.dropout import Dropout
-from ..parts import Fraction, checked
+from ..parts import DropoutRate, Free, Tied, checked
 from .layers import Attention
 
 KeysAndValues = tuple[Tensor, Tensor]  # [M, heads, slots, C / heads] each
@@ -54,7 +56,8 @@ class Block(nn.Module):
         return x + self.feed_forward(self.feed_forward_norm(x))
 
 
-class LanguageModel(nn.Module):
+@MODELS.register_module()
+class LanguageModel(BaseModule):
     positions: Tensor
 
     @checked
@@ -65,9 +68,9 @@ class LanguageModel(nn.Module):
         max_positions: int,
         with_context: bool,
         num_layers: PositiveInt,
-        heads: PositiveInt,
-        dropout: Fraction,
-        init_std: PositiveFloat = 0.02,
+        heads: Tied[PositiveInt],
+        dropout: DropoutRate,
+        init_std: Free[PositiveFloat] = 0.02,
     ) -> None:
         super().__init__()
         self.heads = heads
@@ -90,6 +93,10 @@ class LanguageModel(nn.Module):
         weight = self.words.weight
         weight.data = weight.new_empty(count, weight.shape[1]).normal_(std=self.init_std)
         weight.grad, self.words.num_embeddings = None, count
+
+    def word_rows(self, words: Sequence[str]) -> dict[str, Sequence[str]]:
+        """What each row of these weights stands for, so that a warm start can match them."""
+        return {"words.weight": words}
 
     def project_context(self, context: Tensor | None) -> list[KeysAndValues | None]:
         blocks = cast(Iterable[Block], self.blocks)

@@ -12,30 +12,32 @@ from ..ops.dropout import Dropout
 from .structures import Bounds
 
 
-class BatchNorm(nn.BatchNorm1d):
-    """Normalises [..., C] over all leading axes."""
+class RowWise(nn.Sequential):
+    """Layers that take [rows, C], as a batch norm does, applied to [..., C]."""
 
     def forward(self, input: Tensor) -> Tensor:
-        return super().forward(input.flatten(0, -2)).view_as(input)
+        return super().forward(input.flatten(0, -2)).unflatten(0, input.shape[:-1])
 
 
 def normalised_layers(width: int, bias: bool = False, dropout: float = 0.0) -> list[nn.Module]:
-    """Two rounds of linear, batch norm, ReLU and dropout."""
+    """Two rounds of linear, batch norm, ReLU and dropout, for a `RowWise`."""
     return [
         layer
         for _ in range(2)
         for layer in (
             nn.Linear(width, width, bias),
-            BatchNorm(width),
+            nn.BatchNorm1d(width),
             nn.ReLU(),
             Dropout(dropout),
         )
     ]
 
 
-def projection(width: int, out_width: int | None = None, dropout: float = 0.0) -> nn.Sequential:
+def projection(
+    width: int, out_width: int | None = None, dropout: float = 0.0, in_width: int | None = None
+) -> nn.Sequential:
     return nn.Sequential(
-        nn.Linear(width, width),
+        nn.Linear(in_width or width, width),
         nn.LayerNorm(width),
         nn.ReLU(),
         Dropout(dropout),

@@ -1,20 +1,21 @@
 """From a loaded batch to the network's input."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import torch
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseDataPreprocessor
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import AfterValidator, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from ..errors import InputError
-from ..parts import checked
+from ..parts import Defines, checked
+
+Feature = Literal["color", "normal", "multiview", "height"]
 
 # Where each feature lies in a loaded point, in the order in which the network takes them.
 _COLUMNS = {"color": (4, 7), "normal": (7, 10), "multiview": (10, 138), "height": (3, 4)}
-COLOR_UNIT = 256
 _MEAN_COLOR = (109.8, 97.2, 83.8)
 
 
@@ -32,9 +33,13 @@ class ScanPreprocessor(BaseDataPreprocessor):
     @checked
     def __init__(
         self,
-        features: Sequence[Literal["color", "normal", "multiview", "height"]],
+        features: Annotated[
+            Sequence[Feature],
+            AfterValidator(lambda names: sorted(names)),
+            Defines("input features"),
+        ],
         num_points: PositiveInt,
-        color_unit: PositiveFloat = COLOR_UNIT,
+        color_unit: Annotated[PositiveFloat, Defines("units of colour (color_unit)")] = 256,
     ) -> None:
         super().__init__(non_blocking=True)
         self.features = tuple(name for name in _COLUMNS if name in features)

@@ -18,23 +18,30 @@ class TestSettings(TypedDict):
     nms_iou: Fraction
     greedy: NotRequired[bool]  # decode without beams
     per_layer: NotRequired[bool]  # also return each earlier layer's proposals
+    separate_objectness: NotRequired[bool]  # as VoteNet: a class is chosen given an object
 
 
-def select_proposals(logits: Tensor, boxes: Tensor, filled: Tensor, nms_iou: float) -> InstanceData:
+def select_proposals(
+    logits: Tensor, boxes: Tensor, filled: Tensor, nms_iou: float, separate_objectness: bool = False
+) -> InstanceData:
     """The queries that hold points and survive NMS, best first.
 
     Takes one scan's logits [Q, K + 1], boxes [Q, 6] and `filled` [Q], on the CPU. A proposal
-    `is_object` unless its best class is "no object".
+    `is_object` unless its best class is "no object", or with `separate_objectness` unless "no
+    object" outweighs all classes together.
     """
     probabilities = logits.softmax(-1)
     objectness, labels = 1 - probabilities[:, -1], logits[:, :-1].argmax(-1)
+    class_probs, is_object = probabilities[:, :-1], logits.argmax(-1) < logits.shape[1] - 1
+    if separate_objectness:
+        class_probs, is_object = logits[:, :-1].softmax(-1), objectness > 0.5
     queries = filled.nonzero()[:, 0] if filled.any() else objectness.argmax()[None]
     queries = queries[nms(boxes[queries], objectness[queries], labels[queries], nms_iou)]
     return InstanceData(
         bboxes_3d=to_depth_boxes(boxes[queries]),
         scores_3d=objectness[queries],
         labels_3d=labels[queries],
-        class_probs=probabilities[queries, :-1],
+        class_probs=class_probs[queries],
         queries=queries,
-        is_object=logits[queries].argmax(-1) < logits.shape[1] - 1,
+        is_object=is_object[queries],
     )

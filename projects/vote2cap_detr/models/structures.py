@@ -5,7 +5,7 @@ K classes, G true boxes, M captioned objects, C channels. Lengths are metres, an
 centre and size. Coordinates and boxes are float32 also under autocast.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor
 
@@ -29,9 +29,8 @@ class Cloud(NamedTuple):
 
     points: Tensor  # [B, N, 3 + features]
     bounds: Bounds
-    samples: Tensor  # [B, fine tokens]: indices of points, in farthest-first order
-    point_balls: Tensor  # [B, fine tokens, slots]: the points around each sample
-    token_balls: Tensor  # [B, T, slots]: the samples around each of the first T
+    samples: Tensor  # [B, T or more]: indices of points; token t lies on the t-th
+    neighbours: tuple[Tensor, ...] = ()  # whatever else the encoder has found for itself
 
 
 class Tokens(NamedTuple):
@@ -45,12 +44,13 @@ class Detections(NamedTuple):
     logits: Tensor  # [L, B, Q, K + 1]: the last class is "no object"
     boxes: Tensor  # [L, B, Q, 6]
     votes: tuple[Tensor, ...]  # each token's vote [B, T, 3], then each refinement [B, Q, 3]
+    extras: Any = None  # whatever else a head has for its loss
 
 
 class Clues(NamedTuple):
-    """What the captioner may look at."""
+    """All that a detector tells the captioner."""
 
-    features: Tensor  # [B, Q, C]: each query after the last layer
+    features: Tensor  # [B, Q, query_width]: each query after the last layer
     positions: Tensor  # [B, Q, 3]
-    memory: Tokens
+    memory: Tokens  # of which a caption attends to those nearest to its query
     bounds: Bounds

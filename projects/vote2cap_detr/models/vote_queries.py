@@ -1,17 +1,18 @@
 """Object queries that start near object centres, with features from around them."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import torch
+from mmdet3d.registry import MODELS
+from mmengine.model import BaseModule
 from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from ..acceleration.fusion import fusable
-from ..parts import checked
-from .layers import normalised_layers
-from .set_abstraction import SetAbstraction
+from ..parts import Defines, PartConfig, checked, of_type
+from .layers import RowWise, normalised_layers
+from .set_abstraction import build_keeping_width
 from .structures import Tokens
 
 
@@ -21,7 +22,8 @@ class Queries(NamedTuple):
     votes: Tensor  # [B, T, 3]: query q comes from token q
 
 
-class VoteQueries(nn.Module):
+@MODELS.register_module()
+class VoteQueries(BaseModule):
     """Each token votes for its object's centre, and the first tokens' votes become queries.
 
     Args:
@@ -35,19 +37,19 @@ class VoteQueries(nn.Module):
         self,
         width: int,
         num_queries: PositiveInt,
-        pooling: Mapping[str, Any] | None,
-        at_votes: bool = True,
-        bounded: bool = False,
+        pooling: Annotated[PartConfig | None, of_type("SetAbstraction")],
+        at_votes: Annotated[bool, Defines("queries at votes")] = True,
+        bounded: Annotated[bool, Defines("bounded votes (++)")] = False,
     ) -> None:
         super().__init__()
         self.num_queries = num_queries
         self.at_votes = at_votes
         self.bounded = bounded
-        self.pooling = SetAbstraction.keeping(width, pooling) if pooling else None
+        self.pooling = build_keeping_width(pooling, width) if pooling else None
         self.voter = None
         if at_votes or pooling:
             layers = normalised_layers(width, bias=True)
-            self.voter = nn.Sequential(*layers, nn.Linear(width, 3 + width))
+            self.voter = RowWise(*layers, nn.Linear(width, 3 + width))
 
     def forward(self, tokens: Tokens) -> Queries:
         votes = self._vote(tokens)

@@ -1,7 +1,7 @@
 """From the encoder's tokens to boxes."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated
 
 import torch
 from mmdet3d.registry import MODELS
@@ -9,11 +9,11 @@ from mmengine.model import BaseModule
 from torch import Tensor, nn
 
 from ..acceleration.fusion import fusable
-from ..parts import Fraction, checked
-from .decoder import QueryDecoder
-from .layers import normalised_layers
+from ..parts import DropoutRate, Free, PartConfig, build_part, checked, of_type
+from .layers import RowWise, normalised_layers
 from .structures import Bounds, Clues, Detections, Tokens
-from .vote_queries import VoteQueries
+from .targets import DetectionTargets
+from .vote_queries import Queries
 
 
 @MODELS.register_module()
@@ -21,10 +21,7 @@ class VoteQueryHead(BaseModule):
     """Vote queries, the decoder, and a class and a box for each query.
 
     Args:
-        queries: Arguments of `VoteQueries`.
-        decoder: Arguments of `QueryDecoder`.
         dropout: Of the class, centre and size branches.
-        loss: The config of the set loss.
     """
 
     @checked
@@ -32,31 +29,49 @@ class VoteQueryHead(BaseModule):
         self,
         width: int,
         num_classes: int,
-        queries: Mapping[str, Any],
-        decoder: Mapping[str, Any],
-        dropout: Fraction,
-        loss: Mapping[str, Any],
+        queries: Annotated[PartConfig, of_type("VoteQueries")],
+        decoder: Annotated[PartConfig, of_type("QueryDecoder")],
+        dropout: DropoutRate,
+        loss: Free[PartConfig],
     ) -> None:
         super().__init__()
-        self.queries = VoteQueries(width, **queries)
-        self.memory = nn.Sequential(*normalised_layers(width))
-        self.decoder = QueryDecoder(width, **decoder)
+        self.queries = build_part(queries, width=width)
+        self.num_queries = getattr(self.queries, "num_queries", 0)
+        self.memory = RowWise(*normalised_layers(width))
+        self.decoder = build_part(decoder, width=width)
         self.class_branch, self.centre_branch, self.size_branch = (
-            nn.Sequential(*normalised_layers(width, dropout=dropout), nn.Linear(width, outputs))
+            RowWise(*normalised_layers(width, dropout=dropout), nn.Linear(width, outputs))
             for outputs in (num_classes + 1, 3, 3)
         )
-        self.loss = MODELS.build(loss)
+        self.loss = build_part(loss, num_classes=num_classes)
+
+    def class_rows(self, classes: Sequence[str]) -> dict[str, Sequence[str | None]]:
+        """What each row of these weights stands for, so that a warm start can match them."""
+        last = f"class_branch.{len(self.class_branch) - 1}"
+        return dict.fromkeys([f"{last}.weight", f"{last}.bias"], (*classes, None))
 
     def forward(
         self,
         tokens: Tokens,
         bounds: Bounds,
-        adapters: nn.ModuleList | None = None,
+        targets: DetectionTargets | None = None,
         all_layers: bool = True,
+        **for_decoder: nn.Module,
     ) -> tuple[Detections, Clues]:
+        """`targets` are given in training, for subclasses that make queries of them."""
         queries = self.queries(tokens)
         memory = Tokens(tokens.xyz, self.memory(tokens.features))
-        decoded = self.decoder(queries, memory, bounds, adapters)
+        return self.decode(queries, memory, bounds, all_layers, **for_decoder)
+
+    def decode(
+        self,
+        queries: Queries,
+        memory: Tokens,
+        bounds: Bounds,
+        all_layers: bool = True,
+        **for_decoder: nn.Module,
+    ) -> tuple[Detections, Clues]:
+        decoded = self.decoder(queries, memory, bounds, **for_decoder)
         layers = slice(0 if all_layers else -1, None)
         logits, boxes = self._read_out(decoded.features[layers], decoded.anchors[layers], bounds)
         return (

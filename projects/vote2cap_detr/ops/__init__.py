@@ -1,1 +1,4 @@
-"""Sampling, neighbours, matching and box geometry, on the CPU and on CUDA."""
+"""Sampling, neighbours, pooling, matching and box geometry.
+
+Each module here is one op's entry, which picks a fast form from `cpu/` or `cuda/`.
+"""

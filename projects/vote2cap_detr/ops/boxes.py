@@ -13,7 +13,13 @@ def to_depth_boxes(boxes: Tensor) -> DepthInstance3DBoxes:
 
 
 def from_depth_boxes(boxes: DepthInstance3DBoxes) -> Tensor:
-    return torch.cat([boxes.gravity_center, boxes.dims], dim=-1)
+    """[K, 6]. A turned box becomes the box along the axes that encloses it."""
+    size = boxes.dims
+    if boxes.with_yaw:
+        cos, sin = boxes.yaw.cos().abs(), boxes.yaw.sin().abs()
+        x, y, z = size.unbind(-1)
+        size = torch.stack([cos * x + sin * y, sin * x + cos * y, z], dim=-1)
+    return torch.cat([boxes.gravity_center, size], dim=-1)
 
 
 def box_bounds(boxes: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,45 +1,13 @@
-"""Dropout. On a CPU torch's own draws its numbers one by one, for longer than the layer takes."""
+"""torch's dropout, with a faster form for a CPU."""
 
-from typing import Any
-
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .cpu.jit import cpu_kernel
+from .cpu import dropout as cpu
 
 
 class Dropout(nn.Dropout):
     def forward(self, input: Tensor) -> Tensor:
-        return dropout(input, self.p) if self.training else input
-
-
-def dropout(x: Tensor, rate: float) -> Tensor:
-    if x.is_cuda or x.dtype != torch.float32 or torch.compiler.is_compiling() or rate in (0, 1):
-        return nn.functional.dropout(x, rate)
-    return _HashedDropout.apply(x, rate, *torch.randint(2**32, (2,)).tolist())
-
-
-class _HashedDropout(torch.autograd.Function):
-    """The mask is a hash of each value's position and of two keys, so it need not be stored."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, *mask: float) -> Tensor:
-        ctx.mask = mask
-        result = x.new_empty(x.shape)
-        _drop(x.detach().reshape(-1).contiguous().numpy(), result.view(-1).numpy(), *mask)
-        return result
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        return _HashedDropout.apply(*gradients, *ctx.mask), None, None, None
-
-
-@cpu_kernel
-def _drop(values: np.ndarray, result: np.ndarray, rate: float, first: int, second: int) -> None:
-    threshold, scale = np.uint32(rate * 2**32), np.float32(1 / (1 - rate))
-    for index in range(len(values)):
-        bits = np.uint32(index + first)
-        bits = np.uint32((bits ^ bits >> 16) * 0x7FEB352D)
-        bits = np.uint32((bits ^ bits >> 15 ^ second) * 0x846CA68B)
-        result[index] = values[index] * (scale if bits >= threshold else np.float32(0))
+        if not self.training or input.is_cuda or torch.compiler.is_compiling():
+            return super().forward(input)
+        return cpu.dropout(input, self.p)

@@ -1,21 +1,9 @@
-"""Batch norm followed by a maximum, in the cheaper order."""
+"""What the fast forms of pooling share: they take the maximum first, and normalise after it."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
-
-
-def normalised_maximum(rows: Tensor, norm: Any) -> Tensor:
-    """`norm(rows).amax(1)`, which pools first so that it normalises far fewer rows."""
-    sign = winning_signs(norm)
-    winners = (rows * sign.to(rows.dtype)).amax(1).float() * sign
-    if not norm.training:
-        return norm(winners)
-    rows = rows.flatten(0, 1).float()
-    mean = rows.mean(0)
-    variance = ((rows * rows).mean(0) - mean * mean).clamp(min=0)
-    return normalise_in_training(winners, norm, mean, variance, len(rows))
 
 
 def winning_signs(norm: Any) -> Tensor:
@@ -29,12 +17,6 @@ def normalise_in_training(
     """By the statistics of the `count` rows that they were chosen from."""
     track_statistics(norm, mean, variance, count)
     return (winners - mean) * (variance + norm.eps).rsqrt() * norm.weight + norm.bias
-
-
-def as_scale_and_offset(norm: Any) -> tuple[Tensor, Tensor]:
-    """What a `BatchNorm1d` does outside training."""
-    scale = norm.weight * (norm.running_var + norm.eps).rsqrt()
-    return scale, norm.bias - norm.running_mean * scale
 
 
 def track_statistics(norm: Any, mean: Tensor, variance: Tensor, count: float) -> None:

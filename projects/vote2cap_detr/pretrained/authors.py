@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping
 
 from torch import Tensor
 
+FIRST_LAYER = "detector.tokenizer.mlp_module.layer0.conv.weight"
+EMBEDDING = "captioner.transformer.transformer.wte.weight"
+
 _UNUSED = re.compile(
     r"detector\.mlp_heads\.angle_|detector\.criterion\."  # boxes here have no angle
     r"|.*\.(attn|crossattention)\.(masked_)?bias$"  # GPT-2's masks

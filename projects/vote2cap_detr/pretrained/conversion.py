@@ -1,100 +1,135 @@
-"""Converting a checkpoint of the authors' program."""
+"""Converting a checkpoint of the authors' program, or Scan2Cap's VoteNet."""
 
 from collections.abc import Mapping
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import torch
 from mmdet3d.registry import MODELS
 from mmengine.registry import DefaultScope
 
+from ..checkpoints.contents import (
+    SETTINGS_KEY,
+    Weights,
+    WrongCheckpointError,
+    check_tensors,
+    checkpoint_errors,
+    save_weights,
+)
 from ..compat.checkpoint_loading import read_checkpoint
 from ..errors import InputError
 from ..io.configs import packaged_configs, read_config
-from ..io.files import atomic_path
 from ..io.vocabulary import read_vocabulary
-from ..models import Vote2CapDETR
-from ..models.stored_settings import (
-    SETTINGS_KEY,
-    WrongCheckpointError,
-    check_tensors,
-    check_weights,
-    naming,
-)
-from .authors import translate
+from ..models import CaptioningDetector
+from . import authors, scan2cap
 
-_FIRST_LAYER = "detector.tokenizer.mlp_module.layer0.conv.weight"
-_EMBEDDING = "captioner.transformer.transformer.wte.weight"
+PathLike = str | Path
+
 # For a file without arguments: the inputs that the first layer's width leaves no doubt about.
 _FEATURES_BY_WIDTH = {
     3: [],
     4: ["height"],
     10: ["color", "normal", "height"],
+    132: ["multiview", "height"],
     135: ["normal", "multiview", "height"],
     138: ["color", "normal", "multiview", "height"],
 }
 
 
 def is_authors_checkpoint(checkpoint: Mapping[str, Any]) -> bool:
-    return isinstance(checkpoint.get("model"), Mapping) and _FIRST_LAYER in checkpoint["model"]
+    weights = checkpoint.get("model")
+    return isinstance(weights, Mapping) and authors.FIRST_LAYER in weights
 
 
 def convert_checkpoint(
-    source: str | Path, destination: str | Path, vocabulary: str | Path | None
-) -> Vote2CapDETR:
-    """Convert either version, whole or detector only. Every weight must find its place."""
+    source: PathLike,
+    destination: PathLike,
+    vocabulary: PathLike | None = None,
+    mean_sizes: PathLike | None = None,
+    features: list[str] | None = None,
+) -> CaptioningDetector:
+    """Write `source` as one of our checkpoints. Every weight must find its place.
+
+    Args:
+        vocabulary: The words of the authors' captioner.
+        mean_sizes: The sizes that VoteNet's boxes are relative to.
+        features: The model's inputs beyond xyz, if the file does not record them.
+    """
     if Path(source).resolve() == Path(destination).resolve():
         raise InputError(f"{source}: converting it in place would lose the original.")
     checkpoint = read_checkpoint(source)
-    with naming(source):
-        if not is_authors_checkpoint(checkpoint):
-            raise WrongCheckpointError("not a checkpoint of the authors' Vote2Cap-DETR program.")
-        check_tensors(checkpoint["model"])
-        model = _build_model(checkpoint)
-        weights = translate(checkpoint["model"])
-        if model.caption_head:
-            _give_vocabulary(model, len(checkpoint["model"][_EMBEDDING]), vocabulary)
-        own = model.state_dict()
-        optional = (SETTINGS_KEY, "num_batches_tracked")
-        weights = {name: own[name] for name in own if name.endswith(optional)} | weights
-        check_weights(weights, own)
-        model.load_state_dict(weights)
-    content = {"meta": {"dataset_meta": model.dataset_meta}, "state_dict": model.state_dict()}
-    torch.save(content, buffer := BytesIO())  # torch's own writer would not name a full disk
-    with atomic_path(destination) as partial:
-        partial.write_bytes(buffer.getbuffer())
+    with checkpoint_errors(source):
+        if is_authors_checkpoint(checkpoint):
+            model = from_authors(checkpoint, vocabulary, features)
+        elif scan2cap.FIRST_LAYER in checkpoint:
+            model = _from_scan2cap(checkpoint, mean_sizes, features)
+        else:
+            raise WrongCheckpointError(
+                "not a checkpoint of the authors' Vote2Cap-DETR program, nor Scan2Cap's VoteNet."
+            )
+    save_weights(model, destination)
     return model
 
 
-def _build_model(checkpoint: Mapping[str, Any]) -> Vote2CapDETR:
-    plus_plus = any(name.startswith("detector.revoting_module.") for name in checkpoint["model"])
-    base = packaged_configs() / "_base_" / ("model_pp.py" if plus_plus else "model.py")
-    settings = read_config(base).model
-    settings.data_preprocessor.features = _features(checkpoint)
-    if _EMBEDDING not in checkpoint["model"]:
+def from_authors(
+    checkpoint: Mapping[str, Any], vocabulary: PathLike | None, features: list[str] | None = None
+) -> CaptioningDetector:
+    """Either version, whole or detector only."""
+    check_tensors(weights := checkpoint["model"])
+    if "args" in checkpoint and features is None:
+        names = ("color", "normal", "multiview", "height")
+        features = [name for name in names if getattr(checkpoint["args"], f"use_{name}", False)]
+    elif features is None:
+        features = _features(weights[authors.FIRST_LAYER].shape[1])
+    plus_plus = any(name.startswith("detector.revoting_module.") for name in weights)
+    base = "model_pp.py" if plus_plus else "model.py"
+    model = _build(base, features, captions=authors.EMBEDDING in weights)
+    if model.caption_head:
+        if vocabulary is None:
+            raise WrongCheckpointError("holds a captioner: name its words with --vocabulary FILE.")
+        words, size = read_vocabulary(vocabulary), len(weights[authors.EMBEDDING])
+        if len(words) != size:
+            raise WrongCheckpointError(f"knows {size} words, but {vocabulary} has {len(words)}.")
+        model.caption_head.set_vocabulary(words)
+    return _filled(model, authors.translate(weights))
+
+
+def _from_scan2cap(
+    weights: Weights, mean_sizes: PathLike | None, features: list[str] | None
+) -> CaptioningDetector:
+    check_tensors(weights)
+    if mean_sizes is None:
+        raise WrongCheckpointError(
+            "holds Scan2Cap's VoteNet, whose boxes are relative to mean sizes that it does not "
+            "hold. Name Scan2Cap's scannet_reference_means.npz with --mean-sizes FILE."
+        )
+    if features is None:
+        width = weights[scan2cap.FIRST_LAYER].shape[1]
+        features = ["color", "height"] if width == 7 else _features(width)
+    sizes = {"bbox_head.mean_sizes": scan2cap.read_mean_sizes(mean_sizes)}
+    model = _build("model_votenet.py", features, captions=False)
+    return _filled(model, scan2cap.translate(weights) | sizes)
+
+
+def _features(width: int) -> list[str]:
+    if width not in _FEATURES_BY_WIDTH:
+        raise WrongCheckpointError(
+            f"does not say what its {width} input channels are: name them with --features."
+        )
+    return _FEATURES_BY_WIDTH[width]
+
+
+def _build(base: str, features: list[str], captions: bool) -> CaptioningDetector:
+    settings = read_config(packaged_configs() / "_base_" / base).model
+    settings.data_preprocessor.features = features
+    if not captions:
         settings.caption_head = None
     with DefaultScope.overwrite_default_scope("mmdet3d"):
         return MODELS.build(settings)
 
 
-def _features(checkpoint: Mapping[str, Any]) -> list[str]:
-    if "args" in checkpoint:
-        names = ("color", "normal", "multiview", "height")
-        return [name for name in names if getattr(checkpoint["args"], f"use_{name}", False)]
-    width = checkpoint["model"][_FIRST_LAYER].shape[1]
-    if width not in _FEATURES_BY_WIDTH:
-        raise WrongCheckpointError(
-            f"has no `args`, and its {width} input channels could be colours or normals."
-        )
-    return _FEATURES_BY_WIDTH[width]
-
-
-def _give_vocabulary(model: Vote2CapDETR, size: int, path: str | Path | None) -> None:
-    if path is None:
-        raise WrongCheckpointError("holds a captioner: name its words with --vocabulary FILE.")
-    vocabulary = read_vocabulary(path)
-    if len(vocabulary) != size:
-        raise WrongCheckpointError(f"knows {size} words, but {path} has {len(vocabulary)}.")
-    assert model.caption_head
-    model.caption_head.set_vocabulary(vocabulary)
+def _filled(model: CaptioningDetector, weights: Weights) -> CaptioningDetector:
+    own, optional = model.state_dict(), (SETTINGS_KEY, "num_batches_tracked")
+    model.load_state_dict(
+        {name: own[name] for name in own if name.endswith(optional)} | {**weights}
+    )
+    return model

@@ -1,15 +1,14 @@
-"""From what a user names as weights to a model: our checkpoint, the authors', or a release."""
+"""The authors' released models, and the weights that any name stands for."""
 
 import hashlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
-from ..apis.loading import load_model
+from ..checkpoints.contents import Weights, checkpoint_errors
 from ..compat.checkpoint_loading import load_from_local
 from ..errors import InputError
-from ..models import Vote2CapDETR
-from .conversion import convert_checkpoint, is_authors_checkpoint
+from .conversion import PathLike, convert_checkpoint, from_authors, is_authors_checkpoint
 
 REPOSITORY = "CH3COOK/Vote2Cap-DETR-weights"
 RELEASES = {
@@ -28,28 +27,22 @@ VOCABULARY_SHA256 = "5772c9abc1c20a98c327162fdd8196d109bfdb13cbc25fcdb84385b2185
 _TIMEOUT_SECONDS = 20
 _MAX_VOCABULARY_BYTES = 2**20
 
-PathLike = str | Path
 
-
-def load_weights(
-    weights: PathLike, vocabulary: PathLike | None = None, device: str | None = None
-) -> Vote2CapDETR:
-    """`vocabulary` is for the authors' checkpoints, which do not carry theirs."""
+def read_weights(weights: PathLike, vocabulary: PathLike | None = None) -> Weights:
+    """Of a release, of our checkpoint, or of the authors', which needs its `vocabulary`."""
     if weights in RELEASES:
-        return load_model(fetch_release(str(weights), vocabulary), device)
+        return load_from_local(fetch_release(str(weights), vocabulary))["state_dict"]
     path = Path(weights).expanduser()
     if not path.is_file():
         raise InputError(f"{weights}: no such file, nor a released model ({', '.join(RELEASES)}).")
     if path.suffix == ".py":
         raise InputError(f"{weights}: a config holds no weights. Name a checkpoint.")
-    if not is_authors_checkpoint(load_from_local(path)):
-        if vocabulary:
-            raise InputError(f"{path}: carries its own vocabulary, so leave out --vocabulary.")
-        return load_model(path, device)
-    with TemporaryDirectory() as folder:
-        converted = Path(folder, path.name)
-        convert_checkpoint(path, converted, vocabulary)
-        return load_model(converted, device)
+    if is_authors_checkpoint(checkpoint := load_from_local(path)):
+        with checkpoint_errors(path):
+            return from_authors(checkpoint, vocabulary).state_dict()
+    if vocabulary:
+        raise InputError(f"{path}: carries its own vocabulary, so leave out --vocabulary.")
+    return checkpoint.get("state_dict", {})
 
 
 def fetch_release(name: str, vocabulary: PathLike | None = None) -> Path:

@@ -1,16 +1,19 @@
 """METEOR 1.5 from pycocoevalcap's jar. Its own wrapper needs a system Java, and can hang."""
 
 import subprocess
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.resources import files
 from tempfile import TemporaryFile
 from threading import Timer
 from typing import IO
+from weakref import finalize
 
 import numpy as np
 
 _SEPARATOR = "|||"
+_SHIFT, _GRACE = 1800, 300  # seconds
 
 
 class MeteorError(RuntimeError):
@@ -75,6 +78,7 @@ def start_meteor(time_limit: float) -> Iterator[Meteor]:
         assert process.stdin
         assert process.stdout
         watchdog = Timer(time_limit, process.kill)
+        watchdog.daemon = True
         watchdog.start()
         try:
             yield Meteor(process.stdin, process.stdout)
@@ -90,6 +94,30 @@ def start_meteor(time_limit: float) -> Iterator[Meteor]:
             process.kill()
             with suppress(BrokenPipeError), process:
                 pass  # closes the pipes and reaps the process
+
+
+class StandingMeteor:
+    """For a whole training run, since METEOR takes seconds to start.
+
+    It starts on first use, and anew after each shift, which bounds both a hang and its cache.
+    """
+
+    def __init__(self) -> None:
+        self._shift = ExitStack()
+        self._end = -float("inf")
+        finalize(self, self._shift.close)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return type(self), ()  # a copy starts its own
+
+    def score(
+        self, candidates: Sequence[str], references: Sequence[Sequence[str]]
+    ) -> tuple[float, np.ndarray]:
+        if time.monotonic() > self._end:
+            self._shift.close()
+            self._meteor = self._shift.enter_context(start_meteor(_SHIFT + _GRACE))
+            self._end = time.monotonic() + _SHIFT
+        return self._meteor.score(candidates, references)
 
 
 def _command() -> list[str]:

@@ -28,6 +28,10 @@ class Vocabulary:
         words = sorted(counts.keys() - set(SPECIAL_WORDS), key=lambda word: (-counts[word], word))
         return cls([*SPECIAL_WORDS, *words])
 
+    def extended(self, words: Iterable[str]) -> "Vocabulary":
+        """With those of `words` that it lacks at its end, so that no id changes."""
+        return Vocabulary([*dict.fromkeys([*self.words, *words])])
+
     def __len__(self) -> int:
         return len(self.words)
 

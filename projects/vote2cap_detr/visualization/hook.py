@@ -10,6 +10,7 @@ from mmdet3d.registry import HOOKS
 from mmdet3d.structures import Det3DDataSample
 from mmengine.runner import Runner
 
+from ..datasets.wrappers import descriptions_of
 from ..errors import InputError
 from ..text.cider import CiderD
 from .comparison import corpus_cider
@@ -41,7 +42,7 @@ class CaptionVisualizationHook(Det3DVisualizationHook):
 
     def before_test(self, runner: Runner) -> None:
         if self.draw and self.draw_gt:
-            self._cider = corpus_cider(runner.test_dataloader.dataset.descriptions())
+            self._cider = corpus_cider(descriptions_of(runner.test_dataloader.dataset))
 
     def after_val_iter(
         self, runner: Runner, batch_idx: int, data_batch: dict, outputs: Sequence[Det3DDataSample]

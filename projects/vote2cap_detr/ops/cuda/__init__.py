@@ -1,4 +1,4 @@
-"""Triton kernels, and the check that decides whether they are used. Import them only after it."""
+"""The GPU's forms of the ops. Import those that use Triton only after `uses_triton`."""
 
 import logging
 from functools import cache

@@ -1,19 +1,19 @@
-"""Farthest point sampling: one program per scan. `ops.sampling` explains the keys."""
+"""Farthest point sampling: one program per scan. `ops.sample_keys` explains the keys."""
 
 import torch
 import triton
 import triton.language as tl
 from torch import Tensor
 
-from .. import sampling
+from ..sample_keys import LOW_HALF, keyed_buckets
 
-_LOW_HALF = tl.constexpr(sampling.LOW_HALF)
+_LOW_HALF = tl.constexpr(LOW_HALF)
 _MIN_BUCKET, _MOST_BUCKETS = 256, 512
 
 
 def farthest_point_sample(xyz: Tensor, count: int) -> Tensor:
     bucket = max(_MIN_BUCKET, triton.next_power_of_2(xyz.shape[1]) // _MOST_BUCKETS)
-    buckets, low, high, keys = sampling.prepare(xyz, bucket)
+    buckets, low, high, keys = keyed_buckets(xyz, bucket)
     samples = xyz.new_empty(len(xyz), count, dtype=torch.long)
     _sample[(len(xyz),)](
         *(xyz, buckets, low, high, keys, keys.amax(-1), samples),
