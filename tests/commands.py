@@ -1,6 +1,7 @@
 """The `vote2cap` command in the test's own process, and what its runs leave behind."""
 
 import json
+from textwrap import dedent
 from uuid import uuid4
 
 import pytest
@@ -29,6 +30,13 @@ def write_config(folder, rooms, iterations=4):
     return save_config(config, folder / "config.py")
 
 
+def child_of(base, folder, text):
+    """A config file that changes `base`, as users write one."""
+    path = folder / "child.py"
+    path.write_text(f"_base_ = {str(base)!r}\n{dedent(text)}")
+    return path
+
+
 def vote2cap(*arguments):
     MMLogger.get_instance(uuid4().hex)  # the current one prints to an earlier test's output
     main([*map(str, arguments)])
@@ -45,6 +53,12 @@ def refusal(*arguments):
 
 def weights(path):
     return dict(load_from_local(path)["state_dict"])
+
+
+def learnt(first, second):
+    """The entries of the first checkpoint that differ in the second."""
+    later = weights(second)
+    return {name for name, value in weights(first).items() if not value.equal(later[name])}
 
 
 def assert_same_results(first, second, stages=STAGES):

@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 from functools import cache
 from pathlib import Path
 from unittest.mock import patch
@@ -9,10 +10,15 @@ import torch
 from hypothesis import HealthCheck, settings
 from mmdet3d.registry import MODELS
 from mmengine.registry import init_default_scope
+from mmengine.runner import Runner
 
+from tests.commands import vote2cap, write_config
+from vote2cap_detr.checkpoints.contents import save_weights
 from vote2cap_detr.datasets.converters import convert_scanrefer
 from vote2cap_detr.datasets.rooms import generate_rooms
 from vote2cap_detr.io.configs import read_config
+from vote2cap_detr.io.files import read_json, write_json
+from vote2cap_detr.io.vocabulary import write_vocabulary
 from vote2cap_detr.pretrained.conversion import convert_checkpoint
 from vote2cap_detr.text.vocabulary import Vocabulary
 
@@ -81,7 +87,52 @@ def tiny_checkpoint(tmp_path_factory):
     model = MODELS.build(read_config("vote2cap_quickstart").model)
     model.caption_head.set_vocabulary(Vocabulary.from_descriptions([["a", "red", "chair", "."]]))
     path = tmp_path_factory.mktemp("tiny") / "tiny.pth"
-    torch.save(
-        {"meta": {"dataset_meta": model.dataset_meta}, "state_dict": model.state_dict()}, path
-    )
+    save_weights(model, path)
     return path
+
+
+@pytest.fixture(scope="session")
+def config(rooms, tmp_path_factory):
+    return write_config(tmp_path_factory.mktemp("config"), rooms)
+
+
+@pytest.fixture(scope="session")
+def whole_run(config, tmp_path_factory):
+    """The work directory of a run that nothing disturbed. Do not change it."""
+    folder = tmp_path_factory.mktemp("whole run")
+    vote2cap("train", config, "--work-dir", folder)
+    return folder
+
+
+@pytest.fixture
+def run(whole_run, tmp_path):
+    return shutil.copytree(whole_run, tmp_path / "run", ignore=shutil.ignore_patterns("2*"))
+
+
+@pytest.fixture
+def on(monkeypatch):
+    """`on("before_train", action)` calls `action(runner)` there, ahead of the hooks."""
+    actions = {}
+    call_hook = Runner.call_hook
+
+    def call(runner, moment, **kwargs):
+        if moment in actions:
+            actions[moment](runner)
+        call_hook(runner, moment, **kwargs)
+
+    monkeypatch.setattr(Runner, "call_hook", call)
+    return actions.__setitem__
+
+
+@pytest.fixture(scope="session")
+def other_words(rooms, tmp_path_factory):
+    """The same rooms, in which everything is a gurney."""
+    folder = shutil.copytree(rooms, tmp_path_factory.mktemp("other words") / "data")
+    sentence = ["a", "hospital", "gurney"]
+    for path in (folder / f"scanrefer_{split}.json" for split in ("train", "val", "test")):
+        index = read_json(path)
+        for item in (item for scan in index["data_list"] for item in scan["objects"]):
+            item["descriptions"] = [sentence]
+        write_json(path, index)
+    write_vocabulary(folder / "scanrefer_vocabulary.json", Vocabulary.from_descriptions([sentence]))
+    return folder

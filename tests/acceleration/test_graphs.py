@@ -1,9 +1,11 @@
-"""When a `GraphCache` captures, replays or just runs. A Python closure stands in for the graph."""
+"""When a `GraphCache` captures, replays or just runs. A trace stands in for the graph: it too
+replays fixed operations, with whatever Python numbers it saw."""
 
 from types import SimpleNamespace
 
 import pytest
 import torch
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.utils._pytree import tree_unflatten
 
 from vote2cap_detr.acceleration import graphs
@@ -12,11 +14,16 @@ from vote2cap_detr.acceleration import graphs
 @pytest.fixture
 def cache(monkeypatch):
     def capture(function, leaves, structure):
-        def run():
-            return function(*tree_unflatten(leaves, structure))
+        tensors = [leaf for leaf in leaves if torch.is_tensor(leaf)]
 
-        result, tensors = run(), [leaf for leaf in leaves if torch.is_tensor(leaf)]
-        return graphs._Graph(SimpleNamespace(replay=lambda: result.copy_(run())), tensors, result)
+        def run(*given):
+            values = iter(given)
+            arguments = [next(values) if torch.is_tensor(leaf) else leaf for leaf in leaves]
+            return function(*tree_unflatten(arguments, structure))
+
+        traced, result = make_fx(run)(*tensors), run(*tensors)
+        graph = SimpleNamespace(replay=lambda: result.copy_(traced(*tensors)))
+        return graphs._Graph(graph, tensors, result)
 
     monkeypatch.setattr(graphs, "_capture", capture)
     monkeypatch.setattr(graphs, "uses_triton", lambda tensor: True)
@@ -35,3 +42,39 @@ def test_varying_shapes_are_captured_only_up_to_a_limit(cache):
         x = torch.rand(size)
         assert torch.equal(cache.run(torch.neg, x), -x)
     assert len(cache) == graphs._MAX_GRAPHS
+
+
+class Term(torch.nn.Module):
+    shift = 0
+
+    def __init__(self):
+        super().__init__()
+        self.weight, self.rounds, self.helper = 2.0, [1.0], SimpleNamespace(power=1)
+        self.offset = torch.zeros(3)
+
+    def forward(self, x):
+        x = self.weight * self.rounds[0] * x**self.helper.power + self.shift + self.offset
+        return x if self.training else -x
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda term: setattr(term, "weight", 5.0),
+        lambda term: term.rounds.__setitem__(0, 3.0),
+        lambda term: setattr(term.helper, "power", 2),
+        lambda term: setattr(term, "shift", 1),
+        lambda term: setattr(term, "offset", torch.ones(3)),
+        lambda term: term.eval(),
+        lambda term: term.register_forward_hook(lambda module, _, result: result + 1),
+    ],
+)
+def test_a_python_value_that_a_hook_changes_reaches_the_next_step(cache, change):
+    model, x = torch.nn.Sequential(Term()), torch.rand(3)
+    for _ in range(3):
+        before = cache.run(model.forward, x, reads=model)
+    change(model[0])
+    assert not torch.allclose(model(x), before)
+    for _ in range(3):
+        torch.testing.assert_close(cache.run(model.forward, x, reads=model), model(x))
+    assert len(cache) == 1

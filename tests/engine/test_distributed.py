@@ -116,6 +116,25 @@ def test_one_rank_and_two_give_the_same_results_on_three_scans(trained, uneven_r
     assert len(read_json(tmp_path / "2/predictions.json")["scans"]) == 3
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "optim_wrapper.type=OptimWrapper train_cfg.type=IterBasedTrainLoop",
+        "model_wrapper_cfg.type=MMDistributedDataParallel",
+    ],
+)
+def test_ddp_keeps_the_ranks_together_through_all_stages(trained, tmp_path, options):
+    arguments = ["--work-dir", tmp_path, "--cfg-options", *options.split()]
+    run_script("dist_train.sh", trained[0], 2, *arguments)
+    for stage in STAGES:
+        first, second = (torch.load(tmp_path / stage / f"rank{rank}.pt") for rank in range(2))
+        assert first["wrapper"] == "MMDistributedDataParallel"
+        assert first["steps"] != second["steps"]
+        assert_same_weights(first["weights"], second["weights"])
+        halfway = load_from_local(tmp_path / stage / "iter_2.pth")["state_dict"]
+        assert any(not value.equal(halfway[name]) for name, value in first["weights"].items())
+
+
 class RateRecorder(Hook):
     def __init__(self):
         self.rates = []

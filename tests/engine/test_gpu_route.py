@@ -17,6 +17,7 @@ from torch.utils._pytree import tree_leaves
 from tests.engine.trainer import Trainer
 from tests.small_runs import small_config
 from vote2cap_detr.acceleration import graphs
+from vote2cap_detr.acceleration.python_state import PythonState
 from vote2cap_detr.datasets.sampler import Draw
 from vote2cap_detr.models import decoding, detector, objectives, targets
 from vote2cap_detr.ops import cuda
@@ -95,7 +96,8 @@ def gpu_route():
 
 def small_trainer(name, rooms, tmp_path, stage, dropout=True):
     config = small_config(name, rooms, tmp_path)
-    config.model.bbox_head.decoder.num_layers = 4  # the interpreter is slow to match
+    if "decoder" in config.model.bbox_head:
+        config.model.bbox_head.decoder.num_layers = 4  # the interpreter is slow to match
     if "num_adapters" in config.model.caption_head:
         config.model.caption_head.num_adapters = 4
     trainer = Trainer(config, stage, "cpu")
@@ -125,8 +127,9 @@ def test_the_check_finds_what_a_graph_cannot_hold(fault):
 
 
 @pytest.mark.parametrize("stage", ["pretrain", "mle", "scst"])
-def test_a_step_launches_the_same_kernels_for_any_batch(rooms, tmp_path, stage):
-    trainer = small_trainer("vote2cap_pp_scanrefer", rooms, tmp_path, stage)
+@pytest.mark.parametrize("name", ["vote2cap_pp_scanrefer", "votenet_scanrefer"])
+def test_a_step_launches_the_same_kernels_for_any_batch(rooms, tmp_path, name, stage):
+    trainer = small_trainer(name, rooms, tmp_path, stage)
     with gpu_route() as calls:
         for number in (0, 2):
             trainer.step(number)
@@ -143,6 +146,22 @@ def test_the_gpu_route_takes_the_cpus_step(rooms, tmp_path, stage):
         terms, update = gpu.step(0)
     torch.testing.assert_close(terms, expected_terms, rtol=1e-3, atol=1e-6)
     assert (update - expected).norm() < 1e-2 * expected.norm()
+
+
+@pytest.mark.parametrize("stage", ["mle", "scst"])
+def test_only_a_hooks_change_outdates_what_a_step_captured(rooms, tmp_path, stage, monkeypatch):
+    trainer, watched = small_trainer("vote2cap_pp_scanrefer", rooms, tmp_path, stage), []
+
+    def run(cache, function, *args, reads=None):
+        watched.append(PythonState(reads))
+        return function(*args)
+
+    monkeypatch.setattr(graphs.GraphCache, "run", run)
+    for number in range(2):
+        trainer.step(number)
+    assert not any(state.has_changed() for state in watched)
+    trainer.model.bbox_head.loss.terms["giou"].loss_weight = 0
+    assert all(state.has_changed() for state in watched)
 
 
 def test_the_gpu_route_gives_the_cpus_captions(rooms, tmp_path):

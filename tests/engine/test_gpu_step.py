@@ -61,6 +61,15 @@ def test_a_batch_beyond_the_padded_sizes_gets_its_own_graph(rooms):
     assert len(captured.wrapper.graphs) == 2
 
 
+def test_a_loss_weight_that_a_hook_changes_reaches_a_captured_step(rooms):
+    run = trainer(rooms, "pretrain", lr=0)
+    before = [run.step(0)[0]["loss_giou"].item() for _ in range(3)][-1]
+    run.model.bbox_head.loss.terms["giou"].loss_weight *= 2
+    after = [run.step(0)[0]["loss_giou"].item() for _ in range(3)]
+    assert after == pytest.approx([2 * before] * 3, rel=1e-3)
+    assert len(run.wrapper.graphs) == 1
+
+
 def test_the_schedule_reaches_a_captured_step(rooms):
     run = trainer(rooms, "pretrain")
     schedule = MultiStepLR(run.wrapper, milestones=[3], gamma=0.5, by_epoch=False)

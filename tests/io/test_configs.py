@@ -2,8 +2,11 @@ from argparse import Namespace
 
 import pytest
 
+from tests.commands import child_of
+from tests.small_runs import ROOT
 from vote2cap_cli._config import parse_options
-from vote2cap_detr.engine.runners import stage_config
+from vote2cap_detr.datasets.wrappers import unwrapped
+from vote2cap_detr.engine.runners import LOADERS, stage_config
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.configs import read_config
 
@@ -40,3 +43,39 @@ def test_a_broken_config_is_named_with_its_fault(tmp_path, text, cause):
 def test_an_unknown_name_lists_the_packaged_configs():
     with pytest.raises(InputError, match="vote2cap_quickstart"):
         read_config("quickstart")
+
+
+def roots(config):
+    stages = [stage_config(config, name) for name in config.stages]
+    return {
+        loader: {each.data_root for stage in stages for each in unwrapped(stage[loader].dataset)}
+        for loader in LOADERS
+    }
+
+
+@pytest.mark.parametrize("base", ["scanrefer", "nr3d", "quickstart", "custom", "scanrefer_nr3d"])
+def test_a_childs_data_root_reaches_every_data_set(tmp_path, base):
+    child = child_of(ROOT / f"configs/vote2cap_{base}.py", tmp_path, "data_root = 'my/data'")
+    assert roots(read_config(child)) == {loader: {"my/data"} for loader in LOADERS}
+    assert roots(read_config(child, {"data_root": "x"})) == {loader: {"x"} for loader in LOADERS}
+
+
+def test_a_data_sets_own_root_stays_and_a_copy_from_the_base_follows(tmp_path):
+    text = """
+        data_root = "my/data"
+        val_dataloader = dict(dataset=dict(data_root="data/scanrefer"))
+        inner = _base_.train_dataloader.dataset
+        train_dataloader = dict(
+            dataset=dict(_delete_=True, type="RepeatDataset", times=2, dataset=inner)
+        )
+    """
+    config = read_config(child_of(ROOT / "configs/vote2cap_scanrefer.py", tmp_path, text))
+    assert [*roots(config).values()] == [{"my/data"}, {"data/scanrefer"}, {"my/data"}]
+
+
+def test_a_helper_variable_that_would_change_nothing_is_refused(tmp_path):
+    base = ROOT / "configs/vote2cap_scanrefer.py"
+    with pytest.raises(InputError, match=r"sets train_pipeline, but .*\.py has already copied it"):
+        read_config(child_of(base, tmp_path, "train_pipeline = []"))
+    used = "train_pipeline = []\ntrain_dataloader = dict(dataset=dict(pipeline=train_pipeline))"
+    assert read_config(child_of(base, tmp_path, used)).train_dataloader.dataset.pipeline == []

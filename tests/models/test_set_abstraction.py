@@ -33,3 +33,16 @@ def test_the_shortcuts_change_neither_result_nor_gradient_nor_statistics(
     )
     for found, expected in zip(*gradients, strict=True):
         assert (found - expected).norm() <= 1e-3 * expected.norm()
+
+
+@pytest.mark.parametrize("fixed", [[0, 1, 2], [0], [2]])
+def test_a_norm_in_eval_mode_keeps_its_statistics_and_uses_them(fixed):
+    torch.manual_seed(0)
+    module = SetAbstraction(2, radius=0.25, slots=12, widths=[8, 8, 16])
+    for index in fixed:
+        module.norms[index].eval()
+    plain, xyz = deepcopy(module), torch.rand(2, 300, 3)
+    inputs = xyz, torch.randn(2, 300, 2), xyz[:, :50], module.find_balls(xyz, xyz[:, :50])
+    result = module(*inputs)
+    assert [not norm.running_mean.any() for norm in module.norms] == [i in fixed for i in range(3)]
+    torch.testing.assert_close(result, plain.forward_plainly(*inputs), atol=1e-4, rtol=1e-4)

@@ -3,6 +3,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from mmdet3d.models.layers import aligned_3d_nms
+from mmdet3d.structures import DepthInstance3DBoxes
 from mmdet3d.structures.ops import axis_aligned_bbox_overlaps_3d
 
 from vote2cap_detr.ops.box_filters import holds_points, holds_points_reference, nms
@@ -51,3 +52,10 @@ def test_mmdet3d_boxes_store_the_bottom_centre():
     box = torch.tensor([[1.0, 2, 3, 4, 5, 2]])
     assert to_depth_boxes(box).tensor[0, 2] == 2
     assert torch.equal(from_depth_boxes(to_depth_boxes(box)), box)
+
+
+@given(seeds)
+def test_a_turned_box_becomes_the_box_around_its_corners(seed):
+    turned = DepthInstance3DBoxes(torch.cat([random_boxes(seed), 7 * torch.rand(40, 1)], dim=1))
+    low, high = turned.corners.aminmax(dim=1)
+    torch.testing.assert_close(corners(from_depth_boxes(turned)), torch.cat([low, high], dim=1))
