@@ -18,6 +18,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from vote2cap_detr.evaluation.tables import make_table
+    from vote2cap_detr.evaluation.paper_table import make_table
 
     print(make_table(args.runs, args.format, args.columns))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 
 from vote2cap_detr.evaluation.captioning import match_objects
-from vote2cap_detr.evaluation.results import Detections, GroundTruth
+from vote2cap_detr.evaluation.results import GroundTruth, PredictedBoxes
 from vote2cap_detr.visualization.comparison import compare, corpus_cider
 from vote2cap_detr.visualization.scene import Item, read_items
 
@@ -34,7 +34,7 @@ def test_the_misses_are_those_of_the_metric(seed):
     predictions, truths = ([Item(box, "", (0, 0, 0)) for box in x.tolist()] for x in (found, true))
     compare(predictions, truths, None)
     matches = match_objects(
-        Detections(found, np.ones(6), np.ones((6, 1)), ["a"] * 6),
+        PredictedBoxes(found, np.ones(6), np.ones((6, 1)), ["a"] * 6),
         GroundTruth(true, np.zeros(6), [[["a"]]] * 6),
     )
     hits = {index for index, match in enumerate(matches) if match.iou > 0.25}

@@ -12,7 +12,7 @@ from ..text.scorers import CAPTION_METRICS, Candidates, References, Score, score
 from ..text.vocabulary import Sentence
 from .base import IOU_THRESHOLDS, LabelledScan, ScanMetric, log_table, metric_key
 from .boxes import pairwise_iou
-from .results import Detections, GroundTruth, ScanResult
+from .results import GroundTruth, PredictedBoxes, ScanResult
 
 MAX_REFERENCE_TOKENS = 30
 
@@ -90,7 +90,7 @@ class DenseCaptionMetric(CaptionMetric):
         }
 
 
-def match_objects(objects: Detections, truth: GroundTruth) -> list[Match]:
+def match_objects(objects: PredictedBoxes, truth: GroundTruth) -> list[Match]:
     """For each described object, the best of the predictions that overlap no other box more."""
     if not objects.captions:
         return [Match("", 0.0)] * len(truth.described)

@@ -8,7 +8,7 @@ from mmdet3d.registry import METRICS
 
 from .base import IOU_THRESHOLDS, ScanMetric, log_table, metric_key
 from .boxes import pairwise_iou
-from .results import Detections, GroundTruth, ScanResult
+from .results import GroundTruth, PredictedBoxes, ScanResult
 
 MIN_OBJECTNESS = 0.05
 
@@ -54,7 +54,7 @@ class AxisAlignedDetectionMetric(ScanMetric):
         }
 
     def _score_classes(
-        self, proposals: Sequence[Detections], truths: Sequence[GroundTruth]
+        self, proposals: Sequence[PredictedBoxes], truths: Sequence[GroundTruth]
     ) -> dict[str, np.ndarray]:
         """For each class with a true box: AP and recall at the first threshold, then the next."""
         first_boxes = np.cumsum([0, *(len(truth.boxes) for truth in truths[:-1])])
@@ -73,7 +73,7 @@ class AxisAlignedDetectionMetric(ScanMetric):
 
 
 def _candidates(
-    proposals: Detections, truth: GroundTruth, first_box: int
+    proposals: PredictedBoxes, truth: GroundTruth, first_box: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each proposal competes in every class: its score, best IoU and that true box's number."""
     kept = proposals.objectness > MIN_OBJECTNESS

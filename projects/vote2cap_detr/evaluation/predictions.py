@@ -11,7 +11,7 @@ from mmengine.logging import print_log
 from ..io.files import write_json
 from .base import ScanMetric
 from .records import as_list, as_mapping, as_numbers, as_probabilities, faults_at
-from .results import Detections, ScanResult
+from .results import PredictedBoxes, ScanResult
 
 FORMAT_VERSION = 1
 
@@ -45,7 +45,7 @@ def _scan_record(scan: ScanResult) -> dict[str, Any]:
     return record
 
 
-def _detections_record(detections: Detections) -> dict[str, Any]:
+def _detections_record(detections: PredictedBoxes) -> dict[str, Any]:
     record = {
         "boxes": detections.boxes.tolist(),
         "scores": detections.objectness.tolist(),
@@ -80,7 +80,7 @@ def parse_predictions(content: Mapping[str, Any], classes: Sequence[str]) -> lis
     return scans
 
 
-def _parse_detections(content: object, num_classes: int) -> Detections:
+def _parse_detections(content: object, num_classes: int) -> PredictedBoxes:
     record = as_mapping(content, "a set of predictions")
     count = len(as_list(record["boxes"], "`boxes`"))
     boxes = as_numbers(record["boxes"], "boxes", (count, 6)).astype(np.float32)
@@ -93,7 +93,7 @@ def _parse_detections(content: object, num_classes: int) -> Detections:
             caption.split()[:1] == ["sos"] and caption.split()[-1] == "eos" for caption in captions
         ):
             raise ValueError("`captions` must be given without `sos` and `eos`")
-    return Detections(
+    return PredictedBoxes(
         boxes,
         as_probabilities(record["scores"], "scores", (count,)),
         as_probabilities(record["class_probs"], "class_probs", (count, num_classes)),

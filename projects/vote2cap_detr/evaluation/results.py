@@ -14,7 +14,7 @@ from ..text.vocabulary import Sentence
 
 
 @dataclass(frozen=True)
-class Detections:
+class PredictedBoxes:
     boxes: np.ndarray
     objectness: np.ndarray  # [K]
     class_probs: np.ndarray  # [K, classes]
@@ -56,9 +56,9 @@ class GroundTruth:
 @dataclass(frozen=True)
 class ScanResult:
     scan_id: str
-    objects: Detections  # what the model reports, for the caption metrics
-    proposals: Detections  # all that survive NMS, for mAP
-    layers: Sequence[Detections] = ()  # the proposals of the earlier decoder layers
+    objects: PredictedBoxes  # what the model reports, for the caption metrics
+    proposals: PredictedBoxes  # all that survive NMS, for mAP
+    layers: Sequence[PredictedBoxes] = ()  # the proposals of the earlier decoder layers
     truth: GroundTruth | None = None  # None for an unlabelled scan
 
     @classmethod
@@ -67,7 +67,7 @@ class ScanResult:
         layer_keys = (f"pred_proposals_3d_layer{layer}" for layer in count())
         keys = ["pred_instances_3d", "pred_proposals_3d"]
         keys += takewhile(lambda key: key in sample, layer_keys)
-        objects, proposals, *layers = (Detections.from_instances(sample[key]) for key in keys)
+        objects, proposals, *layers = (PredictedBoxes.from_instances(sample[key]) for key in keys)
         if not all(found.is_finite() for found in (objects, proposals, *layers)):
             raise InputError(f"{sample['scan_id']}: the model's predictions are not finite.")
         truth = sample.get("gt_instances_3d") if sample["labelled"] else None

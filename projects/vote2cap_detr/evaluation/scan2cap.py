@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 from .base import LabelledScan, log_table, metric_key
 from .boxes import pairwise_iou
 from .captioning import CaptionMetric, Match, as_sentence, collect_references
-from .results import Detections, GroundTruth
+from .results import GroundTruth, PredictedBoxes
 from .submission import never_empty
 
 _MEASURES = ("precision", "recall", "F1")
@@ -45,7 +45,7 @@ class BenchmarkCaptionMetric(CaptionMetric):
         }
 
 
-def _assign(objects: Detections, truth: GroundTruth) -> list[Match]:
+def _assign(objects: PredictedBoxes, truth: GroundTruth) -> list[Match]:
     """One prediction for each described object; those left without one get the first."""
     boxes = truth.boxes[truth.described]
     rows, columns = linear_sum_assignment(_closeness(objects.boxes, boxes), maximize=True)

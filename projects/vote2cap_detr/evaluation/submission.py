@@ -18,7 +18,7 @@ from .base import ScanMetric
 from .boxes import box_corners
 from .captioning import as_sentence
 from .records import as_list, as_mapping, as_numbers, as_probabilities, faults_at
-from .results import Detections, ScanResult
+from .results import PredictedBoxes, ScanResult
 
 MEMBER = "pred.json"
 NUM_TEST_SCANS = 97  # in ScanRefer_filtered_test.txt
@@ -54,16 +54,16 @@ class SubmissionWriter(ScanMetric):
         return {}
 
 
-def never_empty(objects: Detections) -> Detections:
+def never_empty(objects: PredictedBoxes) -> PredictedBoxes:
     """The benchmark wants a prediction for every scan: in need, a box of no size and no words."""
     if len(objects):
         return objects
     shapes = (1, 6), (1,), (1, objects.class_probs.shape[1])
     boxes, objectness, class_probs = (np.zeros(shape, np.float32) for shape in shapes)
-    return Detections(boxes, objectness, class_probs, [""])
+    return PredictedBoxes(boxes, objectness, class_probs, [""])
 
 
-def _records(objects: Detections) -> list[dict[str, Any]]:
+def _records(objects: PredictedBoxes) -> list[dict[str, Any]]:
     return [
         {
             "caption": as_sentence(caption.split()),
@@ -108,7 +108,7 @@ def parse_submission(content: Mapping[str, Any], num_classes: int) -> list[ScanR
     return scans
 
 
-def _parse_records(records: Sequence[object], num_classes: int) -> Detections:
+def _parse_records(records: Sequence[object], num_classes: int) -> PredictedBoxes:
     def field(name: str) -> list[Any]:
         return [as_mapping(record, "a prediction")[name] for record in records]
 
@@ -116,7 +116,7 @@ def _parse_records(records: Sequence[object], num_classes: int) -> Detections:
         raise ValueError("the benchmark needs at least one prediction for every scan")
     corners = as_numbers(field("box"), "box", (count, 8, 3))
     low, high = corners.min(axis=1), corners.max(axis=1)
-    return Detections(
+    return PredictedBoxes(
         np.hstack([(low + high) / 2, high - low]).astype(np.float32),
         as_probabilities(field("obj_prob"), "obj_prob", (count, 2))[:, 1],
         as_probabilities(field("sem_prob"), "sem_prob", (count, num_classes)),

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vote2cap_cli import main
-from vote2cap_detr.datasets.converters import convert_custom
-from vote2cap_detr.datasets.converters.conversion import Split, convert_splits
+from vote2cap_detr.datasets.converters import Split, convert_custom, convert_splits
 from vote2cap_detr.datasets.converters.custom_scan import instances_from_boxes
 from vote2cap_detr.datasets.converters.source import SourceScan
 from vote2cap_detr.datasets.scan_dataset import ScanDataset

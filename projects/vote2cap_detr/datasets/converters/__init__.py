@@ -3,5 +3,14 @@
 from .custom import convert_custom
 from .nr3d import convert_nr3d
 from .scanrefer import convert_scanrefer
+from .source import ScanSource
+from .splits import Split, convert_splits
 
-__all__ = ["convert_custom", "convert_nr3d", "convert_scanrefer"]
+__all__ = [
+    "ScanSource",
+    "Split",
+    "convert_custom",
+    "convert_nr3d",
+    "convert_scanrefer",
+    "convert_splits",
+]

@@ -6,9 +6,9 @@ from pathlib import Path
 from ...errors import InputError
 from ...io.scans import SCAN_SUFFIXES
 from ..prepared import ObjectRecord
-from .conversion import SPLITS, Split, convert_splits
 from .custom_scan import CustomScan
 from .descriptions import Description, read_description_table
+from .splits import SPLITS, Split, convert_splits
 from .tables import read_list, read_scan_ids, read_table
 
 _CENTRE, _SIZE = ("x", "y", "z"), ("size_x", "size_y", "size_z")

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ...errors import InputError
 from ..prepared import SCANNET_CLASSES
-from .conversion import Split, convert_splits
 from .descriptions import read_description_table
 from .scannet_folder import ScanNetFolder, split_list_name
 from .source import Sampling
+from .splits import Split, convert_splits
 
 
 def convert_nr3d(

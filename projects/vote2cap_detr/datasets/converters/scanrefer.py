@@ -4,10 +4,10 @@ from pathlib import Path
 
 from ...errors import InputError
 from ..prepared import SCANNET_CLASSES
-from .conversion import SPLITS, Split, convert_splits
 from .descriptions import read_scanrefer, scanrefer_name
 from .scannet_folder import ScanNetFolder, split_list_name
 from .source import POINTS_PER_SCAN, Sampling
+from .splits import SPLITS, Split, convert_splits
 from .tables import read_scan_ids
 
 

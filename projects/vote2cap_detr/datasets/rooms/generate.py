@@ -9,11 +9,11 @@ import numpy as np
 from ...errors import InputError
 from ...io.files import write_json
 from ...text.tokenize import tokenize
-from ..converters.conversion import SPLITS
 from ..converters.descriptions import scanrefer_name
 from ..converters.nyu40 import LABEL_TABLE, NYU40_IDS
 from ..converters.parallel import map_scans
 from ..converters.scannet_folder import split_list_name
+from ..converters.splits import SPLITS
 from .layout import furnish_room
 from .mesh import mesh_room
 from .scannet_files import write_scan, write_text

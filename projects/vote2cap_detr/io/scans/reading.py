@@ -68,6 +68,6 @@ def _read(path: Path, min_points: int) -> Scan:
 
             return read_npy(path) if suffix == ".npy" else read_bin(path)
         case _:
-            from .tables import read_table
+            from .xyz import read_xyz
 
-            return read_table(path)
+            return read_xyz(path)

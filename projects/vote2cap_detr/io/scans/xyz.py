@@ -51,7 +51,7 @@ class _TableText(TextIOWrapper):
         return _HASH_IN_CELL.sub(r"\1", text) if "#" in text else text
 
 
-def read_table(path: Path) -> Scan:
+def read_xyz(path: Path) -> Scan:
     check_file_size(path, MAX_TEXT_GIB)
     with path.open("rb") as raw:
         blocks = iter(partial(raw.read, 2**22), b"")

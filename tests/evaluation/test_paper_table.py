@@ -4,7 +4,7 @@ import pytest
 
 from vote2cap_cli import main
 from vote2cap_detr.errors import InputError
-from vote2cap_detr.evaluation.tables import group_runs, make_table
+from vote2cap_detr.evaluation.paper_table import group_runs, make_table
 from vote2cap_detr.io.files import write_json
 
 RUNS = {
