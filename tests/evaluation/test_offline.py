@@ -29,10 +29,10 @@ def samples(tmp_path):
         truth = result.gt_instances_3d
         fields = from_depth_boxes(truth.bboxes_3d).tolist(), truth.labels_3d.tolist()
         objects = [
-            dict(box=box, label=label, descriptions=descriptions)
+            dict(object_id=0, box=box, label=label, descriptions=descriptions)
             for box, label, descriptions in zip(*fields, truth.descriptions, strict=True)
         ]
-        records.append(dict(scan_id=result.scan_id, labelled=True, objects=objects))
+        records.append(dict(scan_id=result.scan_id, num_points=1, labelled=True, objects=objects))
     metainfo = dict(format_version=FORMAT_VERSION, classes=SCANNET_CLASSES)
     write_json(tmp_path / "scanrefer_val.json", dict(metainfo=metainfo, data_list=records))
     evaluate(samples, "PredictionWriter", SCANNET_CLASSES, out_file=tmp_path / "predictions.json")
@@ -86,23 +86,32 @@ def test_scans_outside_the_index_are_left_out(samples, tmp_path):
 @pytest.mark.parametrize(
     ("name", "keys", "value", "cause"),
     [
-        ("predictions.json", ("format_version",), 2, "format version 2"),
+        ("predictions.json", ("format_version",), 2, "format version 1, not 2"),
+        ("predictions.json", ("format_version",), "1", "format version 1, not '1'"),
         ("predictions.json", ("classes",), lambda names: names[::-1], "its classes are"),
+        ("predictions.json", ("scans",), DROP, "scans is missing"),
         ("predictions.json", ("scans", "scan2"), DROP, "lacks 1 of the 4 scans .* scan2"),
-        ("predictions.json", ("scans", "scan2"), [], "scan2: a scan must be a JSON object"),
+        ("predictions.json", ("scans", "scan2"), [], "scan2: must be a JSON object"),
+        ("predictions.json", ("scans", "scan2", "proposals"), None, "proposals: must be a JSON"),
         ("predictions.json", ("scans", "scan2", "layers"), DROP, "number of `layers`"),
-        ("predictions.json", (*OBJECTS, "scores"), DROP, "scan0: 'scores' is missing"),
-        ("predictions.json", (*OBJECTS, "scores", 0), 7, "must hold probabilities"),
-        ("predictions.json", (*OBJECTS, "boxes", 0), [0] * 7, "`boxes` needs 6 finite"),
-        ("predictions.json", (*OBJECTS, "boxes", 0, 0), float("nan"), "`boxes` needs 6 finite"),
+        ("predictions.json", (*OBJECTS, "scores"), DROP, "scan0: objects.scores is missing"),
+        ("predictions.json", (*OBJECTS, "scores"), [], "one entry per prediction, .* 0 scores"),
+        ("predictions.json", (*OBJECTS, "scores", 0), 7, r"scores\[0\]: should be less .* 7\)"),
+        ("predictions.json", (*OBJECTS, "class_probs", 1), [1], r"probs\[1\]: needs 18 numbers"),
+        ("predictions.json", (*OBJECTS, "boxes", 0), [0] * 7, r"boxes\[0\]: .* 6 items, not 7"),
+        ("predictions.json", (*OBJECTS, "boxes", 0, 0), float("nan"), r"\[0\]\[0\]: .* finite"),
+        ("predictions.json", (*OBJECTS, "boxes", 0, 0), 1e39, r"boxes\[0\]\[0\]: should be less"),
+        ("predictions.json", (*OBJECTS, "boxes", 0, 0), 10**400, r"boxes\[0\]\[0\]: should be"),
         ("predictions.json", (*OBJECTS, "boxes", 0, 5), -1, "negative size"),
         ("predictions.json", (*OBJECTS, "captions"), DROP, "only some"),
-        ("predictions.json", (*OBJECTS, "captions", 0), ["a"], "needs a string"),
+        ("predictions.json", (*OBJECTS, "captions", 0), ["a"], r"captions\[0\]: .* valid string"),
         ("predictions.json", (*OBJECTS, "captions", 0), "sos a eos", "without `sos`"),
         ("pred.json", ("scan0",), [], "scan0: .* at least one prediction"),
+        ("pred.json", ("scan0",), {}, "scan0: should be a valid list"),
         ("pred.json", ("scan0", 0, "caption"), "a chair", "not 'a chair'"),
-        ("pred.json", ("scan0", 0, "sem_prob"), [0] * 19, "`sem_prob` needs 18"),
-        ("pred.json", ("scan0", 0, "box"), [0] * 6, "`box` needs 8 × 3"),
+        ("pred.json", ("scan0", 0, "sem_prob"), [0] * 19, r"scan0: \[0\].sem_prob: needs 18"),
+        ("pred.json", ("scan0", 0, "obj_prob"), [1], "obj_prob: .* 2 items, not 1"),
+        ("pred.json", ("scan0", 0, "box"), [[0] * 3] * 7, "box: .* 8 items, not 7"),
     ],
 )
 def test_a_faulty_file_is_named_with_the_cause(name, keys, value, cause, tmp_path):
@@ -113,7 +122,7 @@ def test_a_faulty_file_is_named_with_the_cause(name, keys, value, cause, tmp_pat
 
 @pytest.mark.usefixtures("samples")
 def test_an_unlabelled_split_is_refused(tmp_path):
-    unlabelled = [dict(scan_id="scan0", labelled=False, objects=[])]
+    unlabelled = [dict(scan_id="scan0", num_points=1, labelled=False, objects=[])]
     edit(tmp_path / "scanrefer_val.json", ("data_list",), unlabelled)
     with pytest.raises(SystemExit, match="no labelled object"):
         score(tmp_path / "pred.json")

@@ -60,7 +60,12 @@ def test_names_stay_text(style, row):
 
 @pytest.mark.parametrize(
     ("content", "cause"),
-    [([], "JSON object"), ({"mAP_0.50": "0.5"}, "not a finite number"), ({}, "has mAP_0.50")],
+    [
+        ([], "JSON object"),
+        ({"mAP_0.50": "0.5"}, "mAP_0.50: should be a valid number"),
+        ({"mAP_0.50": True}, "valid number"),
+        ({}, "has mAP_0.50"),
+    ],
 )
 def test_faulty_metrics_are_refused(content, cause):
     write_json("bad/metrics.json", content)

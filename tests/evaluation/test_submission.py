@@ -50,7 +50,7 @@ def test_other_scans_than_the_test_split_are_warned_of(count, warnings, tmp_path
         ("s.json", SCANNET_CLASSES, ["a"], 1, "must end in .zip"),
         ("s.zip", CLASSES, ["a"], 1, "needs the classes"),
         ("s.zip", SCANNET_CLASSES, None, 1, "needs captions"),
-        ("s.zip", SCANNET_CLASSES, ["a"], 2, "a: `obj_prob` must hold probabilities"),
+        ("s.zip", SCANNET_CLASSES, ["a"], 2, r"is not written: a: \[0\].obj_prob\[0\]: should be"),
     ],
 )
 def test_an_invalid_submission_is_not_written(name, classes, captions, score, cause, tmp_path):

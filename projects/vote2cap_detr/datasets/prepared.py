@@ -2,10 +2,15 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypedDict
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, ValidationInfo, with_config
+from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..errors import InputError
 from ..io.files import read_json
+from ..io.scans.limits import MAX_POINTS
+from ..io.validation import validate
 
 FORMAT_VERSION = 1
 
@@ -16,22 +21,49 @@ SCANNET_CLASSES = (
 )  # fmt: skip
 
 
+def _check_label(label: int, info: ValidationInfo) -> int:
+    assert info.context is not None
+    if not 0 <= label < (count := info.context["num_classes"]):
+        raise ValueError(f"must number one of the {count} classes, from 0, but is {label}")
+    return label
+
+
+def _check_num_points(count: int) -> int:
+    if not 0 < count <= MAX_POINTS:
+        raise ValueError(f"a scan has 1 to {MAX_POINTS:,} points, not {count:,}")
+    return count
+
+
+def _check_version(version: int) -> int:
+    if version != FORMAT_VERSION:
+        raise ValueError(
+            f"has format version {version}, not {FORMAT_VERSION}. Run tools/create_data.py again"
+        )
+    return version
+
+
+_Metres = Annotated[float, Field(gt=-1e9, lt=1e9, allow_inf_nan=False)]
+
+
+@with_config(strict=True)
 class ObjectRecord(TypedDict):
     object_id: int  # the source's own number
-    label: int  # index into the index file's classes
-    box: list[float]  # centre and size, in metres
+    label: Annotated[int, AfterValidator(_check_label)]  # index into the index file's classes
+    box: Annotated[list[_Metres], Field(min_length=6, max_length=6)]  # centre and size
     descriptions: list[list[str]]  # tokens as given; may be empty
 
 
+@with_config(strict=True)
 class ScanRecord(TypedDict):
     scan_id: str
-    num_points: int
+    num_points: Annotated[int, AfterValidator(_check_num_points)]
     labelled: bool  # False for ScanNet's test scans, whose objects are unknown
     objects: list[ObjectRecord]
 
 
+@with_config(strict=True)
 class IndexMetainfo(TypedDict):
-    format_version: int
+    format_version: Annotated[int, AfterValidator(_check_version)]
     classes: list[str]
 
 
@@ -42,19 +74,26 @@ class Index(TypedDict):
     data_list: list[ScanRecord]
 
 
+class _Outline(TypedDict):
+    """An `Index` whose scans are yet to be checked against its classes."""
+
+    metainfo: IndexMetainfo
+    data_list: list[Any]
+
+
 def read_index(path: str | Path) -> Index:
-    """An index of this release's format, with at least one scan."""
-    match index := read_json(path):
-        case {"metainfo": {"format_version": version}} if version != FORMAT_VERSION:
-            raise InputError(
-                f"{path}: has format version {version}, not {FORMAT_VERSION}. Run "
-                "tools/create_data.py again."
-            )
-        case {"metainfo": {"format_version": _, "classes": list()}, "data_list": list(scans)}:
-            if not scans:
-                raise InputError(f"{path}: the split has no scans.")
-            return index
-    raise InputError(f"{path}: not an index that tools/create_data.py wrote.")
+    """An index of this release's format, with at least one scan.
+
+    Unknown keys are left out, since transforms would obey them.
+    """
+    outline = validate(read_json(path), _Outline, path)
+    scans, num_classes = outline["data_list"], len(outline["metainfo"]["classes"])
+    if not scans:
+        raise InputError(f"{path}: the split has no scans.")
+    for n, scan in enumerate(scans):  # in place: a second copy would double the garbage collection
+        place = f"{path}: entry {n} of data_list"
+        scans[n] = validate(scan, ScanRecord, place, num_classes=num_classes)
+    return Index(metainfo=outline["metainfo"], data_list=scans)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from mmdet3d.registry import DATASETS
 from mmengine.dataset import BaseDataset
 
 from ..errors import InputError
-from ..io.scans.limits import MAX_POINTS
 from ..io.vocabulary import read_vocabulary
 from ..text.vocabulary import Sentence, Vocabulary
 from .prepared import Index, PreparedFolder, ScanRecord, read_index
@@ -58,14 +57,9 @@ class ScanDataset(BaseDataset):
 
     def load_data_list(self) -> list[dict[str, Any]]:
         index = self._read_index()
-        self._metainfo["classes"] = classes = index["metainfo"]["classes"]
+        self._metainfo["classes"] = index["metainfo"]["classes"]
         scans = index["data_list"]
-        for position, scan in enumerate(scans):
-            if not _is_scan_record(scan, len(classes)):
-                raise InputError(
-                    f"{self.ann_file}: entry {position} of data_list is not a scan of 1 to "
-                    f"{MAX_POINTS:,} points in the form that docs/data.md describes."
-                )
+        for scan in scans:
             self._check_files(scan["scan_id"], scan["num_points"])
         [(scan_id, count)] = Counter(scan["scan_id"] for scan in scans).most_common(1)
         if count > 1:
@@ -106,10 +100,9 @@ class ScanDataset(BaseDataset):
         return read_index(path)
 
     def _data_info(self, scan: ScanRecord) -> dict[str, Any]:
-        """Known keys only, since transforms would obey others."""
         scan_id = scan["scan_id"]
         return {
-            **{key: value for key, value in scan.items() if key in ScanRecord.__annotations__},
+            **scan,
             "lidar_points": {"lidar_path": str(self.folder.points(scan_id))},
             "instances_path": str(self.folder.instances(scan_id)),
             "multiview_path": str(self.folder.multiview(scan_id)) if self.multiview else None,
@@ -131,35 +124,6 @@ class ScanDataset(BaseDataset):
                     f"{path} is missing, or does not hold the {num_points} points that "
                     f"{self.ann_file} lists. Run tools/create_data.py again{flag}."
                 )
-
-
-def _is_scan_record(scan: object, num_classes: int) -> bool:
-    match scan:
-        case {
-            "scan_id": str(),
-            "num_points": int(count),
-            "labelled": bool(),
-            "objects": list(items),
-        }:
-            return 0 < count <= MAX_POINTS and all(_is_object(item, num_classes) for item in items)
-    return False
-
-
-def _is_object(item: object, num_classes: int) -> bool:
-    match item:
-        case {
-            "object_id": int(),
-            "label": int(label),
-            "box": list(box),
-            "descriptions": list(texts),
-        }:
-            return (
-                0 <= label < num_classes
-                and len(box) == 6
-                and all(isinstance(value, int | float) and abs(value) < 1e9 for value in box)
-                and all(isinstance(text, list) and {*map(type, text)} <= {str} for text in texts)
-            )
-    return False
 
 
 @DATASETS.register_module()

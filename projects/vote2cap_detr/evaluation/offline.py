@@ -16,7 +16,6 @@ from .base import ScanMetric
 from .captioning import DenseCaptionMetric
 from .detection import AxisAlignedDetectionMetric
 from .predictions import parse_predictions
-from .records import as_mapping, faults_at
 from .results import GroundTruth, ScanResult
 from .scan2cap import BenchmarkCaptionMetric
 from .submission import parse_submission, read_zipped_submission
@@ -67,15 +66,11 @@ def read_results(path: str | Path, classes: Sequence[str]) -> list[ScanResult]:
     path = Path(path)
     if path.is_file() and path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: is larger than the limit of {MAX_FILE_BYTES >> 20} MiB.")
-    if path.suffix.lower() == ".zip":
-        with faults_at(path):
-            content = read_zipped_submission(path, MAX_FILE_BYTES)
-    else:
-        content = read_json(path)
-    with faults_at(path):
-        if as_mapping(content, "the whole file").keys() & {"format_version", "scans"}:
-            return parse_predictions(content, classes)
-        return parse_submission(content, len(classes))
+    zipped = path.suffix.lower() == ".zip"
+    content = read_zipped_submission(path, MAX_FILE_BYTES) if zipped else read_json(path)
+    if isinstance(content, dict) and content.keys() & {"format_version", "scans"}:
+        return parse_predictions(content, classes, path)
+    return parse_submission(content, len(classes), path)
 
 
 def _ground_truth(record: ScanRecord) -> GroundTruth | None:

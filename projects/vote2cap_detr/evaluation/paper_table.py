@@ -1,17 +1,19 @@
 """Tables in the paper's columns, with the mean and spread over training seeds."""
 
-import math
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from statistics import mean, stdev
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import FiniteFloat, Strict
 
 from ..errors import InputError
 from ..io.files import read_json
+from ..io.validation import validate
 from .base import IOU_THRESHOLDS, metric_key
 
-Metrics = Mapping[str, float]
+Metrics = dict[str, Annotated[FiniteFloat, Strict()]]
 Parts = tuple[str, ...]  # of a path
 
 _SHORT_NAMES = {"CIDEr": "C", "BLEU-4": "B-4", "METEOR": "M", "ROUGE-L": "R"}
@@ -83,13 +85,7 @@ def _shorten(paths: Collection[Parts]) -> dict[Parts, str]:
 
 
 def _read_metrics(path: Path) -> Metrics:
-    metrics = read_json(path)
-    if not isinstance(metrics, dict):
-        raise InputError(f"{path}: must be a JSON object that maps metrics to numbers.")
-    for key, value in metrics.items():
-        if type(value) not in (int, float) or not math.isfinite(value):
-            raise InputError(f"{path}: {key} is not a finite number.")
-    return metrics
+    return validate(read_json(path), Metrics, path)
 
 
 def _cell(group: Sequence[Metrics], key: str) -> str:

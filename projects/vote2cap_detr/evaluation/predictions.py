@@ -1,19 +1,68 @@
 """predictions.json: all that the metrics need from a model. docs/evaluation.md has the format."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NotRequired
 
 import numpy as np
 from mmdet3d.registry import METRICS
 from mmengine.logging import print_log
+from pydantic import AfterValidator, Field, PlainValidator
+from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
+from ..errors import InputError
 from ..io.files import write_json
+from ..io.validation import validate
 from .base import ScanMetric
-from .records import as_list, as_mapping, as_numbers, as_probabilities, faults_at
+from .fields import ClassProbabilities, Metres, Probability
 from .results import PredictedBoxes, ScanResult
 
 FORMAT_VERSION = 1
+
+
+def _check_version(version: object) -> int:
+    if version != FORMAT_VERSION:
+        raise ValueError(f"this release reads format version {FORMAT_VERSION}, not {version!r:.80}")
+    return FORMAT_VERSION
+
+
+def _check_caption(caption: str) -> str:
+    match caption.split():
+        case ["sos", *_, "eos"]:
+            raise ValueError("must be given without `sos` and `eos`")
+    return caption
+
+
+class _Lists(TypedDict):
+    boxes: list[Annotated[list[Metres], Field(min_length=6, max_length=6)]]
+    scores: list[Probability]
+    class_probs: list[ClassProbabilities]
+    captions: NotRequired[list[Annotated[str, AfterValidator(_check_caption)]] | None]
+
+
+def _check_set(lists: _Lists) -> _Lists:
+    lengths = {name: len(values) for name, values in lists.items() if isinstance(values, list)}
+    if len(set(lengths.values())) > 1:
+        counts = ", ".join(f"{length} {name}" for name, length in lengths.items())
+        raise ValueError(f"each list needs one entry per prediction, but there are {counts}")
+    if any(min(box[3:]) < 0 for box in lists["boxes"]):
+        raise ValueError("a box has a negative size; `boxes` holds centres and sizes")
+    return lists
+
+
+_Set = Annotated[_Lists, AfterValidator(_check_set)]
+
+
+class _Scan(TypedDict):
+    objects: _Set
+    proposals: NotRequired[_Set]
+    layers: NotRequired[list[_Set]]
+
+
+class _File(TypedDict):
+    format_version: Annotated[int, PlainValidator(_check_version)]
+    classes: list[str]
+    scans: dict[str, object]  # each a `_Scan`; checked in turn, so that no copy of all is made
 
 
 @METRICS.register_module()
@@ -25,77 +74,58 @@ class PredictionWriter(ScanMetric):
         self.out_file = Path(out_file)
 
     def compute(self, scans: Sequence[ScanResult]) -> dict[str, float]:
-        content = {
-            "format_version": FORMAT_VERSION,
-            "classes": list(self.classes),
-            "scans": {scan.scan_id: _scan_record(scan) for scan in scans},
-        }
+        content = _File(
+            format_version=FORMAT_VERSION,
+            classes=list(self.classes),
+            scans={scan.scan_id: _scan_record(scan) for scan in scans},
+        )
         write_json(self.out_file, content)
         print_log(f"Wrote {self.out_file}", "current")
         return {}
 
 
-def _scan_record(scan: ScanResult) -> dict[str, Any]:
-    record: dict[str, Any] = {
-        "objects": _detections_record(scan.objects),
-        "proposals": _detections_record(scan.proposals),
-    }
+def _scan_record(scan: ScanResult) -> _Scan:
+    record = _Scan(objects=_set_record(scan.objects), proposals=_set_record(scan.proposals))
     if scan.layers:
-        record["layers"] = [_detections_record(layer) for layer in scan.layers]
+        record["layers"] = [_set_record(layer) for layer in scan.layers]
     return record
 
 
-def _detections_record(detections: PredictedBoxes) -> dict[str, Any]:
-    record = {
-        "boxes": detections.boxes.tolist(),
-        "scores": detections.objectness.tolist(),
-        "class_probs": detections.class_probs.tolist(),
-    }
-    if detections.captions is not None:
-        record["captions"] = list(detections.captions)
+def _set_record(predicted: PredictedBoxes) -> _Set:
+    record = _Lists(
+        boxes=predicted.boxes.tolist(),
+        scores=predicted.objectness.tolist(),
+        class_probs=predicted.class_probs.tolist(),
+    )
+    if predicted.captions is not None:
+        record["captions"] = list(predicted.captions)
     return record
 
 
-def parse_predictions(content: Mapping[str, Any], classes: Sequence[str]) -> list[ScanResult]:
-    """The scans of a predictions.json, without ground truth. Call it within `faults_at`."""
-    if (version := content["format_version"]) != FORMAT_VERSION:
-        raise ValueError(f"has format version {version!r}, and this release reads {FORMAT_VERSION}")
-    if content["classes"] != list(classes):
-        raise ValueError(f"its classes are {content['classes']}, but the data's are {classes}")
+def parse_predictions(content: object, classes: Sequence[str], path: Path) -> list[ScanResult]:
+    """The scans of a predictions.json, without ground truth."""
+    file = validate(content, _File, path)
+    if file["classes"] != list(classes):
+        raise InputError(
+            f"{path}: its classes are {file['classes']}, but the data's are {classes}."
+        )
     scans = []
-    for scan_id, record in as_mapping(content["scans"], "`scans`").items():
-        with faults_at(scan_id):
-            found = as_mapping(record, "a scan")["objects"]
-            parts = (
-                found,
-                record.get("proposals", found),
-                *as_list(record.get("layers", []), "`layers`"),
-            )
-            objects, proposals, *layers = (_parse_detections(part, len(classes)) for part in parts)
+    for scan_id, unchecked in file["scans"].items():
+        scan = validate(unchecked, _Scan, f"{path}: {scan_id}", num_classes=len(classes))
+        sets = scan["objects"], scan.get("proposals", scan["objects"]), *scan.get("layers", [])
+        objects, proposals, *layers = (_parse_set(record, len(classes)) for record in sets)
         scans.append(ScanResult(scan_id, objects, proposals, layers))
     if len({len(scan.layers) for scan in scans}) > 1:
-        raise ValueError("its scans differ in their number of `layers`")
+        raise InputError(f"{path}: its scans differ in their number of `layers`.")
     if len({scan.objects.captions is None for scan in scans if len(scan.objects)}) > 1:
-        raise ValueError("only some of its scans have `captions`")
+        raise InputError(f"{path}: only some of its scans have `captions`.")
     return scans
 
 
-def _parse_detections(content: object, num_classes: int) -> PredictedBoxes:
-    record = as_mapping(content, "a set of predictions")
-    count = len(as_list(record["boxes"], "`boxes`"))
-    boxes = as_numbers(record["boxes"], "boxes", (count, 6)).astype(np.float32)
-    if np.any(boxes[:, 3:] < 0):
-        raise ValueError("a box has a negative size; `boxes` holds centres and sizes")
-    if (captions := record.get("captions")) is not None:
-        if [type(caption) for caption in as_list(captions, "`captions`")] != [str] * count:
-            raise ValueError(f"`captions` needs a string for each of {count} predictions")
-        if any(
-            caption.split()[:1] == ["sos"] and caption.split()[-1] == "eos" for caption in captions
-        ):
-            raise ValueError("`captions` must be given without `sos` and `eos`")
+def _parse_set(record: _Set, num_classes: int) -> PredictedBoxes:
     return PredictedBoxes(
-        boxes,
-        as_probabilities(record["scores"], "scores", (count,)),
-        as_probabilities(record["class_probs"], "class_probs", (count, num_classes)),
-        captions,
+        np.array(record["boxes"], np.float32).reshape(-1, 6),
+        np.array(record["scores"], np.float32),
+        np.array(record["class_probs"], np.float32).reshape(-1, num_classes),
+        record.get("captions"),
     )

@@ -2,26 +2,46 @@
 
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Annotated, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 from mmdet3d.registry import METRICS
 from mmengine.logging import print_log
+from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..datasets.prepared import SCANNET_CLASSES
 from ..errors import InputError
 from ..io.files import atomic_path
+from ..io.validation import validate
 from .base import ScanMetric
 from .boxes import box_corners
 from .captioning import as_sentence
-from .records import as_list, as_mapping, as_numbers, as_probabilities, faults_at
+from .fields import ClassProbabilities, Metres, Probability
 from .results import PredictedBoxes, ScanResult
 
 MEMBER = "pred.json"
 NUM_TEST_SCANS = 97  # in ScanRefer_filtered_test.txt
+
+
+def _check_caption(caption: str) -> str:
+    match caption.split():
+        case ["sos", *_, "eos"]:
+            return caption
+    raise ValueError(f"must read 'sos <words> eos', not {caption!r:.80}")
+
+
+_Corner = Annotated[list[Metres], Field(min_length=3, max_length=3)]
+
+
+class _Prediction(TypedDict):
+    caption: Annotated[str, AfterValidator(_check_caption)]
+    box: Annotated[list[_Corner], Field(min_length=8, max_length=8)]
+    sem_prob: ClassProbabilities
+    obj_prob: Annotated[list[Probability], Field(min_length=2, max_length=2)]
 
 
 @METRICS.register_module()
@@ -35,13 +55,16 @@ class SubmissionWriter(ScanMetric):
             raise InputError(f"{out_file}: a submission's name must end in .zip.")
 
     def compute(self, scans: Sequence[ScanResult]) -> dict[str, float]:
-        with faults_at(f"{self.out_file} is not written"):
-            if tuple(self.classes) != SCANNET_CLASSES:
-                raise ValueError(f"the benchmark needs the classes {', '.join(SCANNET_CLASSES)}")
-            if any(scan.objects.captions is None for scan in scans):
-                raise ValueError("the benchmark needs captions, and this model is only a detector")
-            content = {scan.scan_id: _records(never_empty(scan.objects)) for scan in scans}
-            parse_submission(content, len(SCANNET_CLASSES))
+        refusal = f"{self.out_file} is not written"
+        if tuple(self.classes) != SCANNET_CLASSES:
+            names = ", ".join(SCANNET_CLASSES)
+            raise InputError(f"{refusal}: the benchmark needs the classes {names}.")
+        if any(scan.objects.captions is None for scan in scans):
+            raise InputError(
+                f"{refusal}: the benchmark needs captions, and this model is only a detector."
+            )
+        content = {scan.scan_id: _records(never_empty(scan.objects)) for scan in scans}
+        parse_submission(content, len(SCANNET_CLASSES), refusal)
         labelled = sum(scan.truth is not None for scan in scans)
         if labelled or len(content) != NUM_TEST_SCANS:
             self.warn(
@@ -63,7 +86,7 @@ def never_empty(objects: PredictedBoxes) -> PredictedBoxes:
     return PredictedBoxes(boxes, objectness, class_probs, [""])
 
 
-def _records(objects: PredictedBoxes) -> list[dict[str, Any]]:
+def _records(objects: PredictedBoxes) -> list[_Prediction]:
     return [
         {
             "caption": as_sentence(caption.split()),
@@ -82,50 +105,47 @@ def _records(objects: PredictedBoxes) -> list[dict[str, Any]]:
 
 
 def read_zipped_submission(path: Path, max_bytes: int) -> Any:
-    """The content of the zip's pred.json. Call it within `faults_at`."""
+    """The content of the zip's pred.json."""
     try:
         with ZipFile(path) as archive:
             found = [m for m in archive.infolist() if PurePosixPath(m.filename).name == MEMBER]
             if len(found) != 1:
-                raise ValueError(f"must hold one {MEMBER}, and holds {len(found)}")
+                raise InputError(f"{path}: must hold one {MEMBER}, and holds {len(found)}.")
             if found[0].file_size > max_bytes:
-                raise ValueError(f"its {MEMBER} is larger than the limit of {max_bytes >> 20} MiB")
+                raise InputError(
+                    f"{path}: its {MEMBER} is larger than the limit of {max_bytes >> 20} MiB."
+                )
             with archive.open(found[0]) as member:
-                return json.loads(member.read(found[0].file_size))
-    except (BadZipFile, EOFError, RuntimeError, zlib.error) as error:
-        raise ValueError(f"not a readable zip ({error})") from error
-    except (json.JSONDecodeError, UnicodeError) as error:
-        raise ValueError(f"its {MEMBER} is not valid JSON ({error})") from error
+                text = member.read(found[0].file_size)
+    except InputError:
+        raise
+    except (BadZipFile, EOFError, RuntimeError, ValueError, zlib.error) as error:
+        raise InputError(f"{path}: not a readable zip ({error}).") from error
+    try:
+        return json.loads(text)
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: its {MEMBER} is not valid JSON ({error}).") from error
 
 
-def parse_submission(content: Mapping[str, Any], num_classes: int) -> list[ScanResult]:
-    """The scans of a pred.json, without ground truth. Call it within `faults_at`."""
+def parse_submission(content: object, num_classes: int, source: object) -> list[ScanResult]:
+    """The scans of a pred.json, without ground truth. Errors start with `source`."""
     scans = []
-    for scan_id, records in content.items():
-        with faults_at(scan_id):
-            found = _parse_records(as_list(records, "a scan's predictions"), num_classes)
+    for scan_id, unchecked in validate(content, dict[str, object], source).items():
+        place = f"{source}: {scan_id}"
+        records = validate(unchecked, list[_Prediction], place, num_classes=num_classes)
+        if not records:
+            raise InputError(f"{place}: the benchmark needs at least one prediction for each scan.")
+        found = _parse_records(records)
         scans.append(ScanResult(scan_id, objects=found, proposals=found))
     return scans
 
 
-def _parse_records(records: Sequence[object], num_classes: int) -> PredictedBoxes:
-    def field(name: str) -> list[Any]:
-        return [as_mapping(record, "a prediction")[name] for record in records]
-
-    if not (count := len(records)):
-        raise ValueError("the benchmark needs at least one prediction for every scan")
-    corners = as_numbers(field("box"), "box", (count, 8, 3))
+def _parse_records(records: Sequence[_Prediction]) -> PredictedBoxes:
+    corners = np.array([record["box"] for record in records])
     low, high = corners.min(axis=1), corners.max(axis=1)
     return PredictedBoxes(
         np.hstack([(low + high) / 2, high - low]).astype(np.float32),
-        as_probabilities(field("obj_prob"), "obj_prob", (count, 2))[:, 1],
-        as_probabilities(field("sem_prob"), "sem_prob", (count, num_classes)),
-        [_without_marks(caption) for caption in field("caption")],
+        np.array([record["obj_prob"][1] for record in records], np.float32),
+        np.array([record["sem_prob"] for record in records], np.float32),
+        [" ".join(record["caption"].split()[1:-1]) for record in records],
     )
-
-
-def _without_marks(caption: object) -> str:
-    match caption.split() if isinstance(caption, str) else None:
-        case ["sos", *words, "eos"]:
-            return " ".join(words)
-    raise ValueError(f"`caption` must read 'sos <words> eos', not {caption!r:.80}")

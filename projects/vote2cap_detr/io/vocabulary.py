@@ -2,18 +2,24 @@
 
 from pathlib import Path
 
+from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
+
 from ..errors import InputError
 from ..text.vocabulary import Vocabulary
 from .files import read_json, write_json
+from .validation import validate
+
+
+class _File(TypedDict):
+    word2idx: dict[str, int]
 
 
 def read_vocabulary(path: str | Path) -> Vocabulary:
-    content = read_json(path)
+    ids = validate(read_json(path), _File, path)["word2idx"]
+    if sorted(ids.values()) != list(range(len(ids))):
+        raise InputError(f"{path}: `word2idx` must number its words from 0, without gaps.")
     try:
-        words = {int(index): word for word, index in content["word2idx"].items()}
-        return Vocabulary([words[index] for index in range(len(content["word2idx"]))])
-    except (AttributeError, KeyError, TypeError) as error:
-        raise InputError(f"{path}: needs a `word2idx` table that numbers words from 0.") from error
+        return Vocabulary(sorted(ids, key=ids.__getitem__))
     except ValueError as error:
         raise InputError(f"{path}: {error}.") from error
 

@@ -74,7 +74,7 @@ def test_a_later_group_wins_shared_segments(rooms, capsys):
         (".ply", lambda old: old.replace(b"red", b"tan", 1), "vertex colours"),
         (".ply", lambda old: old[:-1] + b"\x70", "not a whole"),
         (".segs.json", lambda _: b'{"segIndices": [1]}', "one number for each"),
-        (".aggregation.json", lambda _: b"[]", "needs segGroups"),
+        (".aggregation.json", lambda _: b"{}", "segGroups is missing"),
         (".aggregation.json", lambda old: old.replace(b"wall", b"moat"), "'moat' is not in"),
     ],
 )

@@ -67,7 +67,8 @@ def test_an_absent_test_split_is_skipped_and_its_old_index_goes(rooms, capsys):
     [
         ({"object_id": "8"}, "object 8, which val0000_00 lacks"),
         ({"scene_id": "../train0000_00"}, "missing from .*scannetv2_val.txt"),
-        ({"token": "a chair"}, "token list"),
+        ({"token": "a chair"}, "token: should be a valid list"),
+        ({"object_id": True}, "object_id: must be a whole number"),
     ],
 )
 def test_a_bad_record_stops_before_any_work(request, layout, change, cause):

@@ -1,10 +1,13 @@
 """Descriptions of objects, from ScanRefer's JSON or from a table."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from ...errors import InputError
+from pydantic import PlainValidator
+from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
+
 from ...io.files import read_json
+from ...io.validation import validate
 from ...text.tokenize import tokenize
 from .tables import read_table
 
@@ -16,23 +19,30 @@ class Description(NamedTuple):
     place: str  # the file and record, for error messages
 
 
+def _whole_number(value: object) -> int:
+    if not str(value).isdecimal():
+        raise ValueError(f"must be a whole number from 0, not {value!r:.80}")
+    return int(str(value))
+
+
+class _ScanReferRecord(TypedDict):
+    scene_id: str
+    object_id: Annotated[int, PlainValidator(_whole_number)]  # ScanRefer writes it as a string
+    token: list[str]
+
+
 def scanrefer_name(split: str, suffix: str) -> str:
     return f"ScanRefer_filtered_{split}{suffix}"
 
 
 def read_scanrefer(path: Path) -> list[Description]:
-    records = read_json(path)
-    if not isinstance(records, list):
-        raise InputError(f"{path}: not a list of ScanRefer records.")
+    records = validate(read_json(path), list[object], path)
     return [_from_record(record, f"{path}, record {n}") for n, record in enumerate(records, 1)]
 
 
-def _from_record(record: object, place: str) -> Description:
-    match record:
-        case {"scene_id": str(scan_id), "object_id": object_id, "token": list(tokens)}:
-            if str(object_id).isdecimal() and all(isinstance(token, str) for token in tokens):
-                return Description(scan_id, int(object_id), tokens, place)
-    raise InputError(f"{place}: needs a scene_id, a whole object_id and a token list of strings.")
+def _from_record(unchecked: object, place: str) -> Description:
+    record = validate(unchecked, _ScanReferRecord, place)
+    return Description(record["scene_id"], record["object_id"], record["token"], place)
 
 
 def read_description_table(path: Path, object_column: str, text_column: str) -> list[Description]:

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ...errors import InputError
 from ...io.files import read_json
+from ...io.validation import validate
 from ..prepared import ObjectRecord
 from .nyu40 import LABEL_TABLE, class_label
 from .scannet_mesh import read_mesh_vertices
@@ -26,6 +28,20 @@ class ScanFiles(NamedTuple):
     def in_folder(cls, folder: Path) -> "ScanFiles":
         endings = ("_vh_clean_2.ply", "_vh_clean_2.0.010000.segs.json", ".aggregation.json", ".txt")
         return cls(*(folder / f"{folder.name}{ending}" for ending in endings))
+
+
+class _SegGroup(TypedDict):
+    objectId: int
+    label: str
+    segments: list[int]
+
+
+class _AggregationFile(TypedDict):
+    segGroups: list[_SegGroup]
+
+
+class _SegmentsFile(TypedDict):
+    segIndices: list[int]
 
 
 class _Group(NamedTuple):
@@ -108,31 +124,20 @@ class LabelledScan:
             raise InputError(f"{path}: axisAlignment must be 16 numbers.") from error
 
     def _groups(self) -> list[_Group]:
-        path = self.paths.aggregation
-        content = read_json(path)
-        try:
-            groups = [
-                (int(group["objectId"]), group["label"].lower(), list(map(int, group["segments"])))
-                for group in content["segGroups"]
-            ]
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise InputError(
-                f"{path}: needs segGroups, each with objectId, label and segments."
-            ) from error
-        for _, label, _ in groups:
-            if label not in self.nyu40_ids:
+        path, groups = self.paths.aggregation, []
+        for group in validate(read_json(path), _AggregationFile, path)["segGroups"]:
+            if (label := group["label"].lower()) not in self.nyu40_ids:
                 raise InputError(f"{path}: the label {label!r} is not in {LABEL_TABLE}.")
-        return [_Group(number, self.nyu40_ids[label], rest) for number, label, rest in groups]
+            groups.append(_Group(group["objectId"], self.nyu40_ids[label], group["segments"]))
+        return groups
 
     def _instances(self, num_vertices: int) -> np.ndarray:
         path = self.paths.segments
-        content = read_json(path)
-        try:
-            segments = np.array(content["segIndices"], dtype=int).reshape(num_vertices)
-        except (KeyError, TypeError, ValueError) as error:
+        segments = validate(read_json(path), _SegmentsFile, path)["segIndices"]
+        if len(segments) != num_vertices:
             raise InputError(
                 f"{path}: needs segIndices with one number for each of {num_vertices} vertices."
-            ) from error
+            )
         # A later group takes a shared segment from an earlier one.
         owners = {
             segment: group.object_id + 1 for group in self._groups() for segment in group.segments
