@@ -42,7 +42,10 @@ def test_tables_as_people_save_them(tmp_path, text):
     [
         (HEADER + ROWS, "utf-16", "Save it as UTF-8"),
         ("1,250\t900\t2,400\n", "utf-8", "1,250 could mark decimals or thousands"),
-        (ROWS + "1,2,oops,4,5,6\n", "utf-8", "oops"),
+        (ROWS + "1,2,oops,4,5,6\n", "utf-8", "line 3 has 'oops'"),
+        (GERMAN + "\n# more\n1;2,5;oops;4;5;6\n", "utf-8", "line 6 has 'oops'"),
+        (ROWS + "1,nan,,4,5,6\nTotal,3,1,9,9,9\n", "utf-8", "line 4 has 'Total'"),
+        ("x,y,z\nabout 1,2,3\n4,5,6\n", "utf-8", "line 2 has 'about 1'"),
         (ROWS + "1,2,3,4,5,6,7\n", "utf-8", "line 3"),
         ("some notes\n", "utf-8", "no rows of x, y and z"),
     ],
@@ -52,28 +55,52 @@ def test_unclear_tables_are_refused_with_the_cause(tmp_path, text, encoding, cau
         read(tmp_path, text, encoding)
 
 
-@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "#NAME?", "#WERT!"])
-def test_a_failed_formula_is_a_non_finite_point_and_no_comment(tmp_path, cell):
-    pairs = 20_000  # so many that some lie across the blocks in which the file is read
-    rows = f"{cell},2,3,4,5,6\n1,2,3,4,5,6\n" * pairs
-    scan = read(tmp_path, f"{HEADER}{rows}# the end\n#7,8,9,1,2,3\n")
-    np.testing.assert_array_equal(scan.positions, [[np.nan, 2, 3], [1, 2, 3]] * pairs)
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "#NAME?"])
+@pytest.mark.parametrize("header", ["", "x,y,z\n"])
+@pytest.mark.parametrize("row", ["{0},2,3", "1,{0},3", "1,2,{0}", "{0},{0},{0}"])
+@pytest.mark.parametrize("rows_above", [0, 2])
+@pytest.mark.parametrize("separator", ", ")
+def test_a_hashed_cell_is_refused_and_no_comment(
+    tmp_path, cell, header, row, rows_above, separator
+):
+    above = header + "4,5,6\n" * rows_above
+    text = f"{above}{row.format(cell)}\n7,8,9\n".replace(",", separator)
+    with pytest.raises(InputError) as refusal:
+        read(tmp_path, text)
+    assert f"scan.csv: line {len(above.splitlines()) + 1} has '{cell}'" in str(refusal.value)
 
 
-def test_a_hash_in_a_text_cell_does_not_cut_off_its_row(tmp_path):
-    scan = read(tmp_path, "part,x,y,z\nfloor,1,2,3\nwall #2,4,5,6\n# done, at last\n")
-    assert scan.positions.tolist() == [[1, 2, 3], [4, 5, 6]]
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#X,#Y,#Z\n1,2,3\n#7,8,9\n  # done, at last\n#TODO the rest\n4,5,6\n",
+        "#Points 2\n1 2 3\n4 5 6 # the door\n",
+        "x,y,z\r1,2,3 # first\r,,# a gap\r4,5,6\r",
+        "part,x,y,z\nfloor,1,2,3\n#bed,7,8,9\nwall #2,4,5,6\n",
+        'x,y,z,part\n1,2,3,"wall #2"\n4,5,6,"bed"\n',
+        "x,slope,y,z,ratio\n1,#DIV/0!,2,3,0\n4,0,5,6,#N/A\n",
+    ],
+)
+def test_comments_and_hashes_in_other_cells_cost_no_point(tmp_path, text):
+    assert read(tmp_path, text).positions.tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
-@pytest.mark.parametrize("label", [None, "Total"])
-@pytest.mark.parametrize("decimals", [0, 2, 6])
-def test_a_row_of_sums_is_no_point(tmp_path, decimals, label):
-    values = np.random.default_rng(0).uniform(0, [5, 4, 3, 255, 255, 255], (500, 6))
-    *rows, sums = ([f"{x:.{decimals}f}" for x in row] for row in (*values, values.sum(0)))
-    text = HEADER + "".join(",".join(row) + "\n" for row in rows)
-    plain, summed = (
-        read(tmp_path, text),
-        read(tmp_path, text + ",".join([label or sums[0], *sums[1:]])),
-    )
-    assert len(plain) == 500
-    np.testing.assert_array_equal(summed.colors, plain.colors)
+def as_text(values):
+    return "".join(",".join(map(str, row)) + "\n" for row in values)
+
+
+@pytest.mark.parametrize("count", [20, 400, 2000])
+@pytest.mark.parametrize("white", [1, 255, 65535])
+def test_a_row_of_sums_is_refused_for_its_colour(tmp_path, count, white):
+    values = np.random.default_rng(0).uniform(0, [5, 4, 3, white, white, white], (count, 6))
+    cause = rf"scan.csv: most of its colours lie in 0\.\.{white}, but that of point {count + 1:,} "
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, HEADER + as_text([*values, values.sum(axis=0)]))
+
+
+def test_an_odd_row_does_not_change_what_unnamed_columns_mean(tmp_path):
+    values = np.random.default_rng(0).uniform(0, [5, 4, 3, 1, 255, 255, 255], (1000, 7))
+    with pytest.raises(InputError, match="that of point 1,001"):
+        read(tmp_path, as_text([*values, values.sum(axis=0)]))
+    numbered = np.c_[[*range(999), 5000], values[:, :3]]
+    np.testing.assert_allclose(read(tmp_path, as_text(numbered)).positions, values[:, :3])

@@ -94,6 +94,8 @@ def _are_normals(triple: np.ndarray) -> bool:
 
 def _are_colors(triple: np.ndarray) -> bool:
     """Channels vary over like ranges, which an intensity, label or alpha seldom shares."""
-    spans = np.ptp(triple, axis=0)
-    in_range = triple.min() >= 0 and triple.max() <= MAX_STORED_COLOR
+    ordered, outliers = np.sort(triple, axis=0), len(triple) // 100
+    low, high = ordered[outliers], ordered[-1 - outliers]
+    spans = high - low
+    in_range = low.min() >= 0 and high.max() <= MAX_STORED_COLOR
     return bool(in_range and spans.min() > spans.max() / 3)

@@ -4,8 +4,9 @@ import csv
 import re
 from dataclasses import dataclass
 from functools import partial
-from io import TextIOWrapper
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,12 +24,12 @@ from .limits import MAX_TEXT_GIB, check_file_size, check_point_count
 from .scan import Scan
 
 _SEPARATORS = (";", "\t", "|", ",", " ")
-_FEWEST_SUMMED = 20  # rows; among fewer, a point may lie near their sum
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**20
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
-_FAILED_FORMULA = re.compile(r"#(N/A|[A-Z]{3,6}(/0)?[!?])")  # such as #DIV/0! or #NAME?
-_HASH_IN_CELL = re.compile(r"^( *[^#\s/][^#\n]*)#(?=.*[;\t|,])", re.MULTILINE)  # as in `wall #2`
+_FROM_HASH = re.compile(r"#.*")
+_CLOSING_COMMENT = re.compile(r"(?<=\d)\s+#\s.*")
+_HASHED_WORD = re.compile(r"#[A-Z]\S+")
 _WANTED = " ".join(POSITION_NAMES + COLOR_NAMES + NORMAL_NAMES).split()
 
 
@@ -36,59 +37,91 @@ _WANTED = " ".join(POSITION_NAMES + COLOR_NAMES + NORMAL_NAMES).split()
 class _Layout:
     separator: str
     first_row: int  # the number of lines above the points
+    width: int  # the number of cells in a row
     columns: dict[int, str]  # those to read, by position; the names are "" without a header
-
-
-class _TableText(TextIOWrapper):
-    """A table in which `#` starts only comments: failed formulas read as `nan`."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path.open("rb"), encoding="utf-8-sig", errors="replace")
-
-    def read(self, size: int | None = -1) -> str:
-        """Reads on to the end of the line, so that no cell is split."""
-        text = _FAILED_FORMULA.sub("nan", super().read(size) + self.readline(4096))
-        return _HASH_IN_CELL.sub(r"\1", text) if "#" in text else text
 
 
 def read_xyz(path: Path) -> Scan:
     check_file_size(path, MAX_TEXT_GIB)
-    with path.open("rb") as raw:
-        blocks = iter(partial(raw.read, 2**22), b"")
-        check_point_count(sum(block.count(b"\n") for block in blocks) - 1)
-    with _TableText(path) as text:
-        head = text.read(_HEAD_CHARACTERS).split("\n")[:_HEAD_LINES]
-        layout = _find_layout(head)
-        text.seek(0)
-        table = pd.read_csv(
-            text,
-            sep=r"\s+" if layout.separator == " " else layout.separator,
-            decimal=_decimal_mark(head[layout.first_row :], layout),
-            header=None,
-            skiprows=layout.first_row,
-            usecols=list(layout.columns) if any(layout.columns.values()) else None,
-            dtype=dict.fromkeys(layout.columns, np.float64),
-            na_values=["Total", "total", "TOTAL", "Sum", "sum", "SUM"],
-            comment="#",
-            skipinitialspace=True,
-        ).dropna(how="all")
-    table = _without_totals(table[list(layout.columns)])
+    table, layout = _parse(path.read_text(encoding="utf-8-sig", errors="replace"))
+    table = table.dropna(how="all")[list(layout.columns)]
     if any(layout.columns.values()):
         return scan_from_columns({name: table[i].to_numpy() for i, name in layout.columns.items()})
     values = table.to_numpy()
-    numbered = values.shape[1] > 3 and values[0, 0] in (0, 1) and (np.diff(values[:, 0]) == 1).all()
+    numbered = values.shape[1] > 3 and _are_row_numbers(values[:, 0])
     return scan_from_array(values[:, 1:] if numbered else values)
 
 
-def _without_totals(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet's last row may sum the others. Its sums would pass for 16-bit colours."""
-    if len(table) < _FEWEST_SUMMED:
-        return table
-    last, others = table.iloc[-1], table.iloc[:-1]
-    rounding = np.sqrt(len(others)) + 1e-4 * last.abs()  # the sums may be of unrounded cells
-    stands_out = ((last > others.max()) | (last < others.min())).any()
-    is_total = stands_out and not ((last - others.sum()).abs() > rounding).any()
-    return table.iloc[:-1] if is_total else table
+def _parse(text: str) -> tuple[pd.DataFrame, _Layout]:
+    check_point_count(text.count("\n") - 1)
+    head = text[:_HEAD_CHARACTERS].split("\n")[:_HEAD_LINES]
+    layout = _find_layout(head)
+    decimal = _decimal_mark(head[layout.first_row :], layout)
+    content = _FROM_HASH.sub(partial(_unless_comment, layout), text).encode()
+    del text  # it may take gigabytes
+    try:
+        numbers = dict.fromkeys(layout.columns, np.float64)
+        return _read_cells(content, layout, dtype=numbers, decimal=decimal), layout
+    except pd.errors.ParserError:  # it names the line itself
+        raise
+    except ValueError:
+        _check_cells(content, layout, decimal)
+        raise
+
+
+def _read_cells(content: bytes, layout: _Layout, **options: Any) -> Any:
+    return pd.read_csv(
+        BytesIO(content),
+        sep=r"\s+" if layout.separator == " " else layout.separator,
+        header=None,
+        skiprows=layout.first_row,
+        usecols=list(layout.columns) if any(layout.columns.values()) else None,
+        skipinitialspace=True,
+        **options,
+    )
+
+
+def _check_cells(content: bytes, layout: _Layout, decimal: str) -> None:
+    """Name the first cell that is no number. pandas does not say where it is."""
+    for rows in _read_cells(content, layout, dtype=str, skip_blank_lines=False, chunksize=100_000):
+        cells = rows[list(layout.columns)].stack().dropna().str.strip()
+        numbers = pd.to_numeric(cells.str.replace(decimal, "."), errors="coerce")
+        for (row, _), cell in cells[numbers.isna() & (cells != "")].items():
+            raise _no_number(layout.first_row + row + 1, cell)
+
+
+def _no_number(line: int, cell: str) -> InputError:
+    return InputError(f"line {line} has {cell!r:.80} in place of a number. Mend or delete the row.")
+
+
+def _unless_comment(layout: _Layout, rest: re.Match[str]) -> str:
+    """The `rest` of a line from its first `#`, or nothing if that starts a comment.
+
+    It does so before a row's first cell and after its last number, but not in `wall #2,1,2,3`.
+    """
+    text, start = rest.string, rest.start()
+    before = text[text.rfind("\n", 0, start) + 1 : start]
+    if _HASHED_WORD.match(rest[0]) and (cell := _hashed_cell(before + rest[0], layout)):
+        raise _no_number(text.count("\n", 0, start) + 1, cell)
+    cells, last = _split(before, layout.separator), max(layout.columns)
+    in_quotes = before.count('"') % 2
+    return "" if not in_quotes and (not any(cells) or any(cells[last:])) else rest[0]
+
+
+def _hashed_cell(line: str, layout: _Layout) -> str | None:
+    """A cell such as `#N/A` by which a row of points could pass for a comment or a title."""
+    cells = _split(line, layout.separator)
+    if len(cells) != layout.width:
+        return None
+    wanted = [cells[i] for i in layout.columns]
+    if not all(_NUMBER.fullmatch(cell) or _HASHED_WORD.fullmatch(cell) for cell in wanted):
+        return None
+    return next(filter(_HASHED_WORD.fullmatch, [*wanted, cells[0]]), None)
+
+
+def _are_row_numbers(column: np.ndarray) -> bool:
+    """A few odd rows must not make the numbers pass for x."""
+    return column[0] in (0, 1) and bool(np.mean(column - column[0] == np.arange(len(column))) > 0.9)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -101,14 +134,16 @@ def _find_layout(lines: list[str]) -> _Layout:
     """Pass over titles and comments to the first row of numbers, and look back for a header."""
     for number, line in enumerate(lines):
         for separator in _SEPARATORS:
-            cells = _split(line, separator)
+            cells = _split(_CLOSING_COMMENT.sub("", line), separator)
             numeric = [i for i, cell in enumerate(cells) if _NUMBER.fullmatch(cell)]
-            if len(numeric) < 3 or line.lstrip().startswith(("#", "//")):
+            if len(numeric) < 2 or line.lstrip().startswith(("#", "//")):
                 continue
-            if named := _named_columns(lines[:number], separator):
-                return _Layout(separator, number, named)
-            if len(numeric) == sum(map(bool, cells)):
-                return _Layout(separator, number, dict.fromkeys(numeric, ""))
+            named = _named_columns(lines[:number], separator)
+            # Under a header, a full row is a point even if one of its three numbers is damaged.
+            if named and (len(numeric) > 2 or len(cells) > max(named)):
+                return _Layout(separator, number, len(cells), named)
+            if 2 < len(numeric) == sum(map(bool, cells)):
+                return _Layout(separator, number, len(cells), dict.fromkeys(numeric, ""))
     raise InputError("it has no rows of x, y and z. Save it as UTF-8 text, one point a row.")
 
 
