@@ -22,3 +22,11 @@ def test_no_direction_is_thinner_than_the_normal(seed, extent, turned):
     along_normals = np.square(np.vecdot(centred, normals[:, None])).sum(axis=1)
     np.testing.assert_allclose(np.linalg.norm(normals, axis=1), 1)
     assert (along_normals <= spreads[:, 0] + 1e-10 * spreads[:, 2] + 1e-20).all()
+
+
+def test_each_of_many_groups_gets_its_own_normal():
+    turns = Rotation.random(5000, rng=np.random.default_rng(0))
+    corners = np.array([[0, 0, 1], [1, 0, 1], [0, 2, 1], [3, 3, 1]])
+    xyz = (corners @ turns.as_matrix().mT).reshape(-1, 3)
+    normals = plane_normals(xyz, np.arange(len(xyz)).reshape(-1, 4))
+    np.testing.assert_allclose(abs(np.vecdot(normals, turns.apply([0, 0, 1]))), 1)

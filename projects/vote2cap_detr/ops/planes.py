@@ -1,4 +1,8 @@
-"""Planes through small groups of points. LAPACK is several times slower on so small a matrix."""
+"""Planes through small groups of points.
+
+`eigh` takes three times as long on so small a matrix, and would slow `create-data custom` by up to
+a fifth on scans without normals.
+"""
 
 import numpy as np
 
