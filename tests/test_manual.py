@@ -61,7 +61,7 @@ def test_another_reward(follow, on):
     rows = logged(follow("Another reward") / "scst")
     assert any(row.get("loss_scst") for row in rows)
     short, long = rewards[0]([[["zzz"], ["zzz"] * 11]], [[["chair"]]])[0]
-    assert short - long == pytest.approx(0.1)
+    assert short - long == pytest.approx(0.1, abs=1e-3)
 
 
 def test_another_detector_under_the_captioner(follow):

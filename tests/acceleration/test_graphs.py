@@ -26,8 +26,7 @@ def cache(monkeypatch):
         return graphs._Graph(graph, tensors, result)
 
     monkeypatch.setattr(graphs, "_capture", capture)
-    monkeypatch.setattr(graphs, "uses_triton", lambda tensor: True)
-    return graphs.GraphCache()
+    return graphs.GraphCache(lambda tensor: True)
 
 
 def test_a_replay_follows_its_arguments_and_spares_earlier_results(cache):

@@ -63,7 +63,7 @@ def test_a_captioner_learns_to_say_new_words(config, whole_run, other_words, tmp
     assert {text for scan in scans for text in scan["objects"]["captions"]} == {"a hospital gurney"}
     after = load_model(tmp_path / "final.pth").caption_head.vocabulary.words
     assert after == (*before, "gurney", "hospital")
-    assert "2 new words: gurney, hospital" in output
+    assert "new words (2): gurney, hospital" in output
 
 
 def test_classes_are_matched_by_name(start_of, whole_run, rooms, tmp_path, capsys):
@@ -80,8 +80,8 @@ def test_classes_are_matched_by_name(start_of, whole_run, rooms, tmp_path, capsy
     assert start[CLASS_ROWS][1:].equal(saved[CLASS_ROWS][[2, 1, 18]])
     assert kept(start, saved) == {"encoder", "caption_head"}
     output = capsys.readouterr().out
-    assert "1 new classes: cot" in output
-    assert "16 dropped classes: bathtub, " in output
+    assert "new classes (1): cot" in output
+    assert "dropped classes (16): bathtub, " in output
 
     frozen = ["--stage", "scst", "--work-dir", tmp_path / "frozen", *arguments]
     assert "its classes are" in refusal("train", tmp_path / "child.py", *frozen)
@@ -198,24 +198,19 @@ def test_init_cfg_takes_a_file_of_one_module_under_a_prefix(start_of, whole_run,
     assert "init_cfg" not in load_model(tmp_path / "final.pth").settings["encoder"]
 
 
-def test_init_cfg_gives_a_later_stage_what_the_one_before_lacks(
-    config, whole_run, other_words, tmp_path, on
-):
+@pytest.mark.parametrize("route", ["init_cfg", "load_from"])
+def test_the_captioner_outlasts_pretraining(config, whole_run, other_words, tmp_path, on, route):
     starts = {}
     on(
         "before_train",
         lambda runner: starts.update({runner.cfg.stage: clone(runner.model.state_dict())}),
     )
     final = whole_run / "final.pth"
-    text = f"model = dict(init_cfg=dict(type='Pretrained', checkpoint={str(final)!r}))"
-    vote2cap(
-        "train",
-        child_of(config, tmp_path, text),
-        "--work-dir",
-        tmp_path,
-        "--data-root",
-        other_words,
-    )
+    init_cfg = f"model = dict(init_cfg=dict(type='Pretrained', checkpoint={str(final)!r}))"
+    child = child_of(config, tmp_path, init_cfg * (route == "init_cfg"))
+    command = ["train", child, "--work-dir", tmp_path, "--data-root", other_words]
+    vote2cap(*command, "--stage", "pretrain", *["--load-from", final] * (route == "load_from"))
+    vote2cap(*command, "--resume")
     assert kept(starts["mle"], weights(tmp_path / "pretrain/best.pth")) == {"encoder", "bbox_head"}
     assert starts["mle"][WORD_ROWS][:-2].equal(weights(final)[WORD_ROWS])
     assert kept(starts["scst"], weights(tmp_path / "mle/best.pth")) == {
@@ -247,7 +242,8 @@ def test_a_labs_own_data_fine_tunes_scanrefers_model(
         for each in ("train", "val", "test")
     }
     options |= {"model.encoder.num_tokens": (256, 256), "train_dataloader.batch_size": 1}
-    options |= {"train_cfg.max_iters": 30, "optim_wrapper.optimizer.lr": 1e-3}
+    options |= {"train_cfg.max_iters": 50, "optim_wrapper.optimizer.lr": 1e-3}
+    options |= {"optim_wrapper.paramwise_cfg.custom_keys.bbox_head.lr_mult": 0.3}
     config = save_config(read_config("vote2cap_custom", options), tmp_path / "own.py")
     start = ["--stage", "mle", "--load-from", converted_checkpoint("v1")]
     vote2cap("train", config, "--data-root", data, "--work-dir", tmp_path, *start)

@@ -123,7 +123,7 @@ def small_trainer(name, rooms, tmp_path, stage, dropout=True):
 def test_the_check_finds_what_a_graph_cannot_hold(fault):
     x = torch.ones(2, requires_grad=True)
     with gpu_route(), pytest.raises(NotCapturableError):
-        graphs.GraphCache().run(fault, x)
+        graphs.GraphCache(None).run(fault, x)
 
 
 @pytest.mark.parametrize("stage", ["pretrain", "mle", "scst"])

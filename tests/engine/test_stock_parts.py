@@ -78,7 +78,6 @@ def test_train_step_takes_the_step_of_the_fast_path(config, whole_run, tmp_path)
         (f"{BY_EPOCH} train_dataloader.sampler.type=InfiniteSampler", "never end its first epoch"),
         ("stages.scst.train_dataloader.sampler.type=DefaultSampler", "Use DefaultSampler with"),
         ("stages.scst.train_cfg.type=Loop", "'Loop' is not a known loop"),
-        ("train_dataloader.dataset.type=RepeatDataset", "_delete_=True"),
         ("stages.scst.model.train_cfg.frozen=[caption_head]", "nothing to train"),
         ("stages.mle.model.train_cfg.frozen=[backbone]", "cannot freeze backbone"),
     ],
@@ -141,7 +140,7 @@ def test_with_an_average_the_saved_weights_are_those_that_were_scored(
         dict(best["state_dict"]), scored[best["meta"]["iter"]], rtol=0, atol=0
     )
 
-    metric = "test_evaluator.0.iou_thresholds=[0.01]"
+    metric = "stages.pretrain.test_evaluator.0.iou_thresholds=[0.01]"
     arguments = ["--work-dir", tmp_path, "--stage", "pretrain", "--cfg-options", metric]
     vote2cap("test", child, tmp_path / "final.pth", *arguments)
     assert read_json(tmp_path / "metrics.json")["mAP_0.01"] == best["meta"]["score"]
@@ -207,6 +206,12 @@ def test_wrapped_data_sets_train_and_resume_exactly(config, rooms, tmp_path, on,
     snapshot = tmp_path / "run/pretrain/iter_2.pth"
     train(child, tmp_path / "again", "", "--data-root", rooms, "--resume", snapshot)
     assert_same_results(tmp_path / "again", tmp_path / "run")
+
+
+def test_a_wrapper_that_inherits_a_data_sets_keys_is_refused(config, tmp_path):
+    wrapped = "type='RepeatDataset', times=2, dataset=_base_.val_dataloader.dataset"
+    child = child_of(config, tmp_path, f"train_dataloader = dict(dataset=dict({wrapped}))")
+    assert "Give it _delete_=True" in refusal("train", child)
 
 
 @pytest.mark.parametrize(

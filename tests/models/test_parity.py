@@ -6,35 +6,14 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from mmdet3d.registry import DATASETS
 from mmengine.dataset import pseudo_collate
-from mmengine.registry import init_default_scope
 
 from vote2cap_detr.apis.loading import load_model
-from vote2cap_detr.datasets.converters import convert_scanrefer
 from vote2cap_detr.evaluation import AxisAlignedDetectionMetric, DenseCaptionMetric
-from vote2cap_detr.io.configs import read_config
 from vote2cap_detr.models import MLEObjective, SCSTObjective
 from vote2cap_detr.ops.points import take_rows
 
 TRACED = 3  # scene0003_00
-
-
-def first_rows(results):
-    results["points"] = results["points"][:40_000]
-    results["pts_instance_mask"] = results["pts_instance_mask"][:40_000]
-    return results
-
-
-@pytest.fixture(scope="module")
-def dataset(shared, tmp_path_factory):
-    sample, prepared = shared / "data/sample", tmp_path_factory.mktemp("sample")
-    vocabulary = shared / "data/meta/ScanRefer_vocabulary.json"
-    convert_scanrefer(sample, sample, prepared, vocabulary=vocabulary, workers=1)
-    init_default_scope("mmdet3d")
-    config = read_config("vote2cap_scanrefer").train_dataloader.dataset
-    config.pipeline[2:-1] = [first_rows]
-    return DATASETS.build({**config, "data_root": prepared})
 
 
 @pytest.fixture(scope="module", params=["v1", "v2"])

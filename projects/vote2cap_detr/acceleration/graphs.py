@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
-from ..ops.cuda import uses_triton
 from .python_state import PythonState
 
 Result = TypeVar("Result")
@@ -53,14 +52,15 @@ class GraphCache:
     Graphs hold the weights' addresses, so `clear` them when those change.
     """
 
-    __slots__ = ("_calls", "enabled")  # which keeps a cache out of its owner's `PythonState`
+    __slots__ = ("_calls", "can_capture")  # which keeps a cache out of its owner's `PythonState`
 
-    def __init__(self, enabled: bool = True) -> None:
-        self.enabled = enabled
+    def __init__(self, can_capture: Callable[[Tensor], bool] | None) -> None:
+        """`can_capture` judges by a call's first tensor. With None, all runs eagerly."""
+        self.can_capture = can_capture
         self._calls: dict[Hashable, _Call] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[bool]]:
-        return type(self), (self.enabled,)  # a copy of a model has other addresses
+    def __reduce__(self) -> tuple[type, tuple]:
+        return type(self), (self.can_capture,)  # a copy of a model has other addresses
 
     def __len__(self) -> int:
         return sum(call.graph is not None for call in self._calls.values())
@@ -73,7 +73,7 @@ class GraphCache:
     ) -> Result:
         leaves, structure = tree_flatten(args)
         tensors = [leaf for leaf in leaves if isinstance(leaf, Tensor)]
-        if not (self.enabled and uses_triton(tensors[0])):
+        if not (self.can_capture and self.can_capture(tensors[0])):
             return function(*args)
 
         layout = tuple((x.shape, x.dtype) if isinstance(x, Tensor) else x for x in leaves)

@@ -50,7 +50,7 @@ def warm_start(
         _check_settings(model, saved, own_prefix)
         if "caption_head.".startswith(own_prefix):
             adopt_words(model, saved)
-        rows = dict(_named_rows(model, saved))
+        rows = dict(_named_rows(model, saved, own_prefix))
     saved = {own_prefix + name: value for name, value in under(prefix, saved).items()}
     if not saved:
         raise WrongCheckpointError(f"has no weights under {prefix!r}.")
@@ -102,22 +102,26 @@ def _is_trained(model: nn.Module, name: str) -> bool:
     return weights[name].requires_grad
 
 
-def _named_rows(model: Any, saved: Weights) -> Iterator[tuple[str, tuple[Rows, Rows]]]:
+def _named_rows(model: Any, saved: Weights, prefix: str) -> Iterator[tuple[str, tuple[Rows, Rows]]]:
     """Their rows and ours, of each weight whose rows are classes or words that have changed."""
     classes = (read_settings(saved)["classes"], model.settings["classes"])
-    labels = {("class_rows", "classes"): [[name.casefold() for name in each] for each in classes]}
+    theirs, ours = (tuple(name.casefold() for name in each) for each in classes)
+    labels = {"class_rows": ("classes", theirs, ours)}
     if model.caption_head and (words := read_words(saved)):
-        labels["word_rows", "words"] = [[*words.words], [*model.caption_head.vocabulary.words]]
-    for (method, noun), (theirs, ours) in labels.items():
-        if theirs == ours:
-            continue
-        for change, first, second in (("new", ours, theirs), ("dropped", theirs, ours)):
-            if names := [*dict.fromkeys(first).keys() - second]:
-                _report(f"{len(names)} {change} {noun}: {_listed(sorted(names))}")
+        labels["word_rows"] = ("words", words.words, model.caption_head.vocabulary.words)
+    for method, (noun, theirs, ours) in labels.items():
         for path, module in model.named_modules():
-            if rows_of := getattr(module, method, None):
+            rows_of = getattr(module, method, None)
+            if rows_of and theirs != ours and _dotted(path).startswith(prefix):
+                _report_labels(noun, {*theirs}, {*ours})
                 for name, rows in rows_of(theirs).items():
                     yield _dotted(path) + name, (rows, rows_of(ours)[name])
+
+
+def _report_labels(noun: str, theirs: set[str], ours: set[str]) -> None:
+    for change, names in (("new", ours - theirs), ("dropped", theirs - ours)):
+        if names:
+            _report(f"{change} {noun} ({len(names)}): {_listed(sorted(names))}")
 
 
 def _fit(saved: Tensor, own: Tensor, rows: tuple[Rows, Rows] | None) -> Tensor | None:

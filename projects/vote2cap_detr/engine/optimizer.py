@@ -39,7 +39,7 @@ class FusedOptimWrapper(OptimWrapper):
         has_bf16 = sample.is_cuda and torch.cuda.is_bf16_supported(including_emulation=False)
         self.amp = has_bf16 if amp is None else amp
         self.compile = compile and uses_triton(sample)
-        self.graphs = GraphCache(cuda_graphs)
+        self.graphs = GraphCache(uses_triton if cuda_graphs else None)
         self.gradient_norm = sample.new_zeros(())
 
     def _gather_gradients(self) -> None:

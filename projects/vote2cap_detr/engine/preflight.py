@@ -1,5 +1,6 @@
 """Refusing, before any long work, what would stop a run later or spoil its scores."""
 
+import logging
 from typing import Any
 
 from mmdet3d.registry import DATASETS, MODELS
@@ -37,8 +38,15 @@ def _check_fit(dataset: Any, config: Config, loader: str) -> None:
         )
 
 
-def check_model(config: Config) -> None:
-    """Whether a later stage's model can be built, and finds in its data what it learns from."""
+def check_model(config: Config, from_detector: bool) -> None:
+    """Whether a later stage's model can be built, and finds what it starts and learns from."""
     with config_errors(config):
-        objective = MODELS.build(config.model).objective
-    objective.setup(DATASETS.build(config.train_dataloader.dataset))
+        model = MODELS.build(config.model)
+    model.objective.setup(DATASETS.build(config.train_dataloader.dataset))
+    logging.disable(logging.WARNING)  # the stage itself will report what it loads
+    try:
+        for start in model.pretrained if from_detector else ():
+            if not start.part or start.part.startswith("caption_head"):
+                start.load_into(model)
+    finally:
+        logging.disable(logging.NOTSET)

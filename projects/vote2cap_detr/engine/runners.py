@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 from mmengine.config import Config
-from mmengine.runner import BaseLoop, Runner
+from mmengine.runner import BaseLoop
 
 from ..checkpoints.contents import checkpoint_errors
 from ..datasets.wrappers import pass_options_inwards
@@ -39,7 +39,7 @@ def stage_config(config: Config, stage: str | None) -> Config:
 
 
 @contextmanager
-def open_runner(config: Config) -> Iterator[Runner]:
+def open_runner(config: Config) -> Iterator[StageRunner]:
     """A runner whose workers, log files and signal handlers end with the block."""
     with config_errors(config), checkpoint_errors(config.get("load_from")):
         runner = _build_runner(config)
@@ -56,7 +56,7 @@ def open_runner(config: Config) -> Iterator[Runner]:
         runner.visualizer.close()
 
 
-def _build_runner(config: Config) -> Runner:
+def _build_runner(config: Config) -> StageRunner:
     join_ranks(config)
     scale_rate_floors(config)
     # Loggers, message hubs and visualizers are singletons by name, which stages must not share.

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from mmdet3d.registry import HOOKS
 from mmengine.dist import master_only
 from mmengine.hooks import CheckpointHook, Hook
 from mmengine.logging import print_log
 from mmengine.runner import EpochBasedTrainLoop, Runner, save_checkpoint
 
+from ..checkpoints.contents import WORDS_KEY
 from ..compat.checkpoint_loading import load_from_local, read_checkpoint
 from ..errors import InputError
 from ..io.files import atomic_path
@@ -110,6 +112,18 @@ def saving(path: Path) -> Iterator[Path]:
         ) from error
 
 
+@master_only
+def keep_captioner(source: str | Path | None, path: Path) -> None:
+    """Copy a checkpoint's weights to `path` if they hold a captioner, or else leave no file."""
+    weights = read_checkpoint(source).get("state_dict", {}) if source else {}
+    if WORDS_KEY not in weights:
+        path.unlink(missing_ok=True)
+        return
+    with saving(path) as partial, partial.open("wb") as file:
+        torch.save({"state_dict": weights}, file)
+    print_log(f"The captioner of {source} waits in {path} for its stage.", "current")
+
+
 @HOOKS.register_module()
 class StageCheckpointHook(Hook):
     """Writes `iter_N.pth` to resume from, and `best.pth` to pass on.
@@ -142,8 +156,7 @@ class StageCheckpointHook(Hook):
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
         _check_finite(checkpoint)
-        recipe = runner.message_hub.get_info("recipe")
-        checkpoint["meta"].update(stage=runner.cfg.get("stage"), recipe=recipe)
+        checkpoint["meta"].update(stage=runner.cfg.get("stage"), recipe=runner.recipe)
         if "optimizer" in checkpoint:
             checkpoint["best"] = self._best
 

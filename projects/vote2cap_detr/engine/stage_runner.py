@@ -22,10 +22,13 @@ from .distributed import bare_model
 class StageRunner(Runner):
     """Settles the vocabulary and what is frozen before DDP, an optimizer or a hook sees them."""
 
+    recipe: dict[str, str] | None = None  # for its checkpoints to record
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.logger.handlers[0].removeFilter(_is_no_info)
-        self.register_hook(_FitCheckpointHook(), "HIGHEST")
+        started = [each.part for each in bare_model(self).pretrained]
+        self.register_hook(_FitCheckpointHook(started), "HIGHEST")
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)
@@ -78,22 +81,35 @@ class StageRunner(Runner):
 
 
 class _FitCheckpointHook(Hook):
-    """Ahead of other hooks, such as `EMAHook`, which load the checkpoint too."""
+    """Ahead of other hooks, such as `EMAHook`, which load the checkpoint too.
+
+    Args:
+        started: The parts that the checkpoint lacks, and that an `init_cfg` has filled.
+    """
+
+    def __init__(self, started: list[str]) -> None:
+        self.started = tuple(f"{part}." for part in started)
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         model = bare_model(runner)
         if not model.objective:
             return
         if runner._resume:
-            # mmengine compares pickles, which differ for equal values, and would warn.
-            metainfo = runner.train_dataloader.dataset.metainfo
-            if checkpoint["meta"].get("dataset_meta") == metainfo:
-                checkpoint["meta"]["dataset_meta"] = metainfo
+            _spare_warnings(runner, checkpoint)
             return
-        saved = checkpoint.get("state_dict", {})
+        filled = {k: v for k, v in model.state_dict().items() if k.startswith(self.started)}
+        saved = {**filled, **checkpoint.get("state_dict", {})}
         checkpoint["state_dict"] = warm_start(model, saved)
         if not (model.objective.starts_from_detector or read_words(saved)):
             raise NoCaptionerError
+
+
+def _spare_warnings(runner: Runner, snapshot: dict[str, Any]) -> None:
+    """mmengine compares pickles, which differ for equal values, and misses what it never saved."""
+    metainfo, hub = runner.train_dataloader.dataset.metainfo, snapshot["message_hub"]
+    if snapshot["meta"].get("dataset_meta") == metainfo:
+        snapshot["meta"]["dataset_meta"] = metainfo
+    hub["resumed_keys"] = {key: True for key, saved in hub["resumed_keys"].items() if saved}
 
 
 def _is_no_info(record: logging.LogRecord) -> bool:

@@ -22,7 +22,7 @@ from .distributed import join_ranks
 from .preflight import check_data, check_model
 from .recipes import Recipe, check_recipe, recipe_of
 from .runners import open_runner, stage_config
-from .snapshots import StageFolder, saving, snapshot_position
+from .snapshots import StageFolder, keep_captioner, saving, snapshot_position
 from .stock_parts import fit_stock_parts
 
 
@@ -35,8 +35,9 @@ class Start(NamedTuple):
 class StagedRunner:
     """Runs the config's `stages`, an ordered dict of overrides, in `<work_dir>/<stage>`.
 
-    `load_from` gives the first stage its weights. `resume` continues after the furthest progress
-    in the work directory. `<work_dir>/final.pth` is the best of the last stage that finished.
+    `load_from` gives the first stage its weights, and the first that captions its captioner.
+    `resume` continues after the furthest progress in the work directory. `<work_dir>/final.pth` is
+    the best of the last stage that finished.
     """
 
     def __init__(self, config: Config) -> None:
@@ -52,6 +53,7 @@ class StagedRunner:
                 f"{config.filename}: in the order {', '.join(self.stages)}, a stage would discard "
                 "the captioner before it. Reorder `stages`; dumping a config sorts them."
             )
+        self.detecting = self.stages[: captioners.count(False)]
         self.folders = {name: StageFolder(self.work_dir / name) for name in self.stages}
 
     @classmethod
@@ -65,10 +67,11 @@ class StagedRunner:
         with exclusive_use(self.work_dir) if is_main_process() else nullcontext():
             plan = self._plan([name for name in self.stages if name in configs], resume_from)
             recipes = {name: self._check_stage(each) for name, each in configs.items()}
-            for name in list(plan)[1:]:
-                check_model(configs[name])
             self._check_continuity(recipes, plan)
             barrier()  # no rank may write before all have looked
+            self._hand_over_captioner(plan, configs)
+            for name in list(plan)[1:]:
+                check_model(configs[name], from_detector=self._follows_detector(name))
 
             self._tidy()
             if plan:
@@ -115,6 +118,21 @@ class StagedRunner:
                 check_recipe(start.file, recipe, finished=False)
             elif not start and folder.is_finished():
                 check_recipe(folder.best, recipe, finished=True)
+
+    def _follows_detector(self, stage: str) -> bool:
+        return self.stages.index(stage) == len(self.detecting) > 0
+
+    def _hand_over_captioner(self, plan: dict[str, Start], configs: dict[str, Config]) -> None:
+        """That of `load_from` waits in the work directory while the detector trains alone."""
+        kept, weights = self.work_dir / "start.pth", self.config.get("load_from")
+        for name, start in plan.items():
+            given = bool(weights) and start == Start(weights)
+            if name in self.detecting and (given or start.file is None):
+                keep_captioner(start.file, kept)
+                barrier()
+            elif self._follows_detector(name) and not given and kept.exists():
+                init_cfg = dict(type="Pretrained", checkpoint=str(kept))
+                configs[name].model.caption_head.setdefault("init_cfg", init_cfg)
 
     def _from_stage_of(self, snapshot: str, names: list[str]) -> list[str]:
         stage, _ = snapshot_position(snapshot)
@@ -189,7 +207,7 @@ class StagedRunner:
         config.resume, config.load_from = start.resume, start.file and str(start.file)
         with open_runner(config) as runner:
             attach_backends(runner.visualizer, backends, steps_before)
-            runner.message_hub.update_info("recipe", recipe, resumed=False)
+            runner.recipe = recipe
             runner.logger.info(
                 f"Stage {config.stage}, from {start.file or 'scratch'}, in {config.work_dir}"
             )

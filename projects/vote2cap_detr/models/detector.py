@@ -20,6 +20,7 @@ from ..checkpoints.init_cfg import take_pretrained
 from ..datasets.batch import Annotations
 from ..errors import SettingError
 from ..ops.box_filters import holds_points
+from ..ops.cuda import uses_triton
 from ..parts import Free, PartConfig, build_part, checked
 from .dcc_head import DCCHead, Prompt
 from .selection import TestSettings, select_proposals
@@ -69,7 +70,7 @@ class CaptioningDetector(Base3DDetector):
         self.settings["classes"] = list(classes)
         self.dataset_meta = {"classes": list(classes)}
         self.test_cfg = ConfigDict(test_cfg)
-        self.graphs = GraphCache(cuda_graphs)
+        self.graphs = GraphCache(uses_triton if cuda_graphs else None)
 
         self.encoder = build_part(encoder, in_channels=self.data_preprocessor.num_features)
         width = self.encoder.width
