@@ -146,14 +146,17 @@ def test_with_an_average_the_saved_weights_are_those_that_were_scored(
     assert read_json(tmp_path / "metrics.json")["mAP_0.01"] == best["meta"]["score"]
 
 
+@pytest.mark.parametrize("buffers", [False, True])
 def test_an_average_starts_from_a_checkpoint_of_other_words_and_resumes(
-    config, whole_run, other_words, tmp_path
+    config, whole_run, other_words, tmp_path, buffers
 ):
-    child, run = child_of(config, tmp_path, EMA), tmp_path / "run"
+    text = EMA.replace("momentum", f"update_buffers={buffers}, momentum")
+    child, run = child_of(config, tmp_path, text), tmp_path / "run"
     flags = ["--data-root", other_words, "--stage", "mle", "scst"]
     train(child, run, "", *flags, "--load-from", whole_run / "final.pth")
     train(child, tmp_path / "again", "", *flags, "--resume", run / "mle/iter_2.pth")
     assert_same_results(tmp_path / "again", run, STAGES[1:])
+    vote2cap("test", child, run / "final.pth", "--data-root", other_words, "--work-dir", run)
 
 
 @pytest.mark.parametrize(
