@@ -6,6 +6,7 @@ runner_type = "mmdet3d.StagedRunner"
 randomness = dict(seed=0)
 
 default_hooks = dict(
+    setup=dict(type="TrainingSetupHook"),
     logger=dict(type="LoggerHook", interval=50, log_metric_by_epoch=False),
     checkpoint=dict(type="StageCheckpointHook", interval=2000),
     visualization=dict(type="CaptionVisualizationHook"),

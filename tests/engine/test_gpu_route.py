@@ -19,7 +19,7 @@ from tests.small_runs import small_config
 from vote2cap_detr.acceleration import graphs
 from vote2cap_detr.acceleration.python_state import PythonState
 from vote2cap_detr.datasets.sampler import Draw
-from vote2cap_detr.models import decoding, detector, objectives, targets
+from vote2cap_detr.models import decoding, detector, scst, targets
 from vote2cap_detr.ops import cuda
 
 interpreter = pytest.importorskip("triton.runtime.interpreter")
@@ -89,7 +89,7 @@ def gpu_route():
         patch.setattr(decoding, "is_capturing", lambda: True)
         patch.setattr(graphs.GraphCache, "run", capture)
         patch.setattr(interpreter.GridExecutor, "__call__", interpret)
-        for module in (targets, detector, objectives):
+        for module in (targets, detector, scst):
             patch.setattr(module, "padded_size", padded_size)
         yield calls
 

@@ -8,6 +8,7 @@ from typing import ClassVar
 import pytest
 import torch
 from mmdet3d.registry import VISBACKENDS
+from mmengine.runner import Runner
 from mmengine.visualization import BaseVisBackend
 
 from tests.commands import (
@@ -20,6 +21,8 @@ from tests.commands import (
     vote2cap,
 )
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
+from vote2cap_detr.engine.runners import stage_config
+from vote2cap_detr.io.configs import read_config
 from vote2cap_detr.io.files import read_json
 
 EPOCH = 3  # iterations: six scans, two a batch
@@ -60,6 +63,16 @@ def test_stock_loops_and_wrappers_train_all_stages(config, tmp_path, options, le
         assert rows[-1]["grad_norm"] > 0
     changed = learnt(tmp_path / "mle/best.pth", tmp_path / "final.pth")
     assert {name.partition(".")[0] for name in changed} == {"caption_head"}
+
+
+def test_a_stage_trains_on_mmengines_own_runner(config, whole_run, tmp_path):
+    stage = stage_config(read_config(config), "mle")
+    stage.update(work_dir=str(tmp_path / "mle"), load_from=str(whole_run / "pretrain/best.pth"))
+    stage.train_dataloader.persistent_workers = stage.val_dataloader.persistent_workers = False
+    Runner.from_cfg(stage).train()
+    found, expected = (steps(run / "mle")[0] for run in (tmp_path, whole_run))
+    assert found["loss_giou"] == expected["loss_giou"]
+    assert found["loss_caption"] == pytest.approx(expected["loss_caption"], rel=0.05)
 
 
 def test_train_step_takes_the_step_of_the_fast_path(config, whole_run, tmp_path):

@@ -12,7 +12,7 @@ from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
 
-from tests.commands import child_of, logged, refusal, vote2cap
+from tests.commands import child_of, learnt, logged, refusal, vote2cap
 from tests.small_runs import save_config, small_config
 from vote2cap_detr.apis import load_model, read_config
 from vote2cap_detr.errors import InputError
@@ -36,10 +36,11 @@ class TemperedDetector(Vote2CapDETR):
     def __init__(self, temperature=1.0, **kwargs):
         super().__init__(**kwargs)
         self.temperature = temperature
+        self.neck = torch.nn.Linear(2, 2)
 
     def loss(self, *args):
         losses = super().loss(*args)
-        return losses | {"loss_own": [losses["loss_giou"], torch.ones(3)]}
+        return losses | {"loss_own": [next(iter(losses.values())), torch.ones(3)]}
 
 
 def test_a_detector_subclass_keeps_its_arguments_and_its_loss(config, tmp_path):
@@ -49,6 +50,16 @@ def test_a_detector_subclass_keeps_its_arguments_and_its_loss(config, tmp_path):
     assert load_model(tmp_path / "final.pth").temperature == 0.25
     first = logged(tmp_path / "pretrain")[0]
     assert first["loss_own"] == pytest.approx(first["loss_giou"] + 1)
+
+
+def test_scst_freezes_what_a_subclass_has_added(config, whole_run, tmp_path):
+    child = child_of(config, tmp_path, "model = dict(type='TemperedDetector')")
+    start = ["--stage", "mle", "scst", "--load-from", whole_run / "final.pth"]
+    vote2cap(
+        "train", child, "--work-dir", tmp_path, *start, *SHORT, "optim_wrapper.optimizer.lr=0.1"
+    )
+    changed = learnt(tmp_path / "mle/best.pth", tmp_path / "final.pth")
+    assert {name.partition(".")[0] for name in changed} == {"caption_head"}
 
 
 def test_an_argument_that_no_checkpoint_could_hold_is_refused(config):

@@ -135,6 +135,7 @@ def test_caption_metrics(case, dataset, results, names):
 
 def backpropagate(model, objective, dataset, descriptions, monkeypatch):
     monkeypatch.setattr(model, "objective", objective(model))
+    monkeypatch.setattr(model, "freeze", lambda weights: None)  # other tests share the model
     model.objective.setup(dataset)
     data = network_input(model, dataset[3], dataset[5])
     for sample in data["data_samples"]:

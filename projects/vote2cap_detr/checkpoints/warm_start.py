@@ -88,8 +88,12 @@ def _check_settings(model: Any, saved: Weights, prefix: str) -> None:
     scope = (prefix, "data_preprocessor.") if prefix.startswith("encoder.") else prefix
     found = [each for each in differences(theirs, model.settings) if each.name.startswith(scope)]
     check_settings(found, partial(_is_trained, model))
-    if "bbox_head.".startswith(prefix) and not _is_trained(model, "bbox_head"):
-        check_classes(theirs, model.settings)
+    if "bbox_head.".startswith(prefix) and theirs["classes"] != model.settings["classes"]:
+        if not _is_trained(model, "bbox_head"):
+            check_classes(theirs, model.settings)
+        if not any(hasattr(module, "class_rows") for module in model.bbox_head.modules()):
+            message = "The classes differ, and without `class_rows` the head cannot match them."
+            print_log(message, "current", logging.WARNING)
 
 
 def _is_trained(model: nn.Module, name: str) -> bool:

@@ -1,12 +1,13 @@
 """Training stages, loops and hooks."""
 
+from .checkpoint_hook import StageCheckpointHook
 from .distributed import BroadcastBuffersHook, Replica
 from .guards import NonFiniteStepHook, SaveOnSignalHook
 from .logs import BriefLogProcessor
 from .loop import ObjectiveTrainLoop
 from .optimizer import FusedOptimWrapper, MergedGroupsConstructor
-from .snapshots import StageCheckpointHook
 from .staged_runner import StagedRunner
+from .training_setup import TrainingSetupHook
 
 __all__ = [
     "BriefLogProcessor",
@@ -19,4 +20,5 @@ __all__ = [
     "SaveOnSignalHook",
     "StageCheckpointHook",
     "StagedRunner",
+    "TrainingSetupHook",
 ]

@@ -16,9 +16,10 @@ from torch.utils.data import DataLoader
 
 from ..errors import InputError
 from ..io.processes import die_with_parent
+from .checkpoint_hook import StageCheckpointHook
 from .loop import ObjectiveTrainLoop
 from .optimizer import FusedOptimWrapper
-from .snapshots import RESTART_ADVICE, StageCheckpointHook
+from .stage_folder import RESTART_ADVICE
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 

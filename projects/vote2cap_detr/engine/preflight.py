@@ -42,7 +42,7 @@ def check_model(config: Config, from_detector: bool) -> None:
     """Whether a later stage's model can be built, and finds what it starts and learns from."""
     with config_errors(config):
         model = MODELS.build(config.model)
-    model.objective.setup(DATASETS.build(config.train_dataloader.dataset))
+        model.objective.setup(DATASETS.build(config.train_dataloader.dataset))
     logging.disable(logging.WARNING)  # the stage itself will report what it loads
     try:
         for start in model.pretrained if from_detector else ():

@@ -13,7 +13,7 @@ from ..compat.checkpoint_loading import read_checkpoint
 from ..datasets.wrappers import unwrapped
 from ..errors import InputError
 from ..io.configs import leaves
-from .snapshots import RESTART_ADVICE
+from .stage_folder import RESTART_ADVICE
 
 Recipe = dict[str, str]
 

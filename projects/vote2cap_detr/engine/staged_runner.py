@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from mmdet3d.registry import RUNNERS
@@ -19,16 +19,12 @@ from ..io.configs import config_errors
 from ..io.files import exclusive_use, remove_partials
 from .backends import attach_backends, leave_out_shared_backends, shared_backends
 from .distributed import join_ranks
+from .planning import Planner, Start
 from .preflight import check_data, check_model
 from .recipes import Recipe, check_recipe, recipe_of
 from .runners import open_runner, stage_config
-from .snapshots import StageFolder, keep_captioner, saving, snapshot_position
+from .stage_folder import StageFolder, keep_captioner, saving
 from .stock_parts import fit_stock_parts
-
-
-class Start(NamedTuple):
-    file: str | Path | None
-    resume: bool = False  # whether to take more from it than its weights
 
 
 @RUNNERS.register_module()
@@ -65,7 +61,9 @@ class StagedRunner:
         join_ranks(self.config)
         configs = {name: stage_config(self.config, name) for name in only or self.stages}
         with exclusive_use(self.work_dir) if is_main_process() else nullcontext():
-            plan = self._plan([name for name in self.stages if name in configs], resume_from)
+            names = [name for name in self.stages if name in configs]
+            weights, resume = self.config.get("load_from"), bool(self.config.get("resume"))
+            plan = Planner(self.folders, self.final).plan(names, weights, resume, resume_from)
             recipes = {name: self._check_stage(each) for name, each in configs.items()}
             self._check_continuity(recipes, plan)
             barrier()  # no rank may write before all have looked
@@ -78,28 +76,6 @@ class StagedRunner:
                 self._train_stages(plan, configs, recipes)
         print_log(f"Finished. The weights are in {self.final}", "current")
         return self.final
-
-    def _plan(self, names: list[str], resume_from: str | None) -> dict[str, Start]:
-        """The stages that must run. All that can be refused is refused here, before any work."""
-        weights = self.config.get("load_from")
-        snapshot: str | Path | None = resume_from
-        if resume_from:
-            names = self._from_stage_of(resume_from, names)
-        elif self.config.get("resume"):
-            started = [name for name in names if self.folders[name].has_progress()]
-            if started:
-                folder, weights = self.folders[started[-1]], None
-                snapshot = None if folder.is_finished() else folder.newest_whole_snapshot()
-                names = names[names.index(started[-1]) + (snapshot is None) :]
-        else:
-            self._refuse_to_overwrite(self.stages[self.stages.index(names[0]) :])
-        if not names:
-            return {}
-        self._refuse_to_outdate(names[0])
-
-        first = snapshot or weights or self._weights_before(names[0], names)
-        later = {name: Start(self._weights_before(name, names)) for name in names[1:]}
-        return {names[0]: Start(first, resume=bool(snapshot)), **later}
 
     def _check_stage(self, config: Config) -> Recipe:
         loaders = filter(config.get, ("train_dataloader", "val_dataloader"))
@@ -133,49 +109,6 @@ class StagedRunner:
             elif self._follows_detector(name) and not given and kept.exists():
                 init_cfg = dict(type="Pretrained", checkpoint=str(kept))
                 configs[name].model.caption_head.setdefault("init_cfg", init_cfg)
-
-    def _from_stage_of(self, snapshot: str, names: list[str]) -> list[str]:
-        stage, _ = snapshot_position(snapshot)
-        if stage not in names:
-            raise InputError(f"{snapshot}: is of stage {stage}, not of {' or '.join(names)}.")
-        own = self.folders[stage].newest_whole_snapshot()
-        if own and own.resolve() != Path(snapshot).expanduser().resolve():
-            raise InputError(
-                f"{own} would be overwritten. Pass --resume alone to continue from it, or "
-                f"another --work-dir to continue from {snapshot}."
-            )
-        return names[names.index(stage) :]
-
-    def _weights_before(self, stage: str, planned: list[str]) -> Path | None:
-        if stage == self.stages[0]:
-            return None
-        previous = self.stages[self.stages.index(stage) - 1]
-        folder = self.folders[previous]
-        if previous not in planned and not folder.is_finished():
-            raise InputError(
-                f"stage {stage} starts from {folder.best}, but {previous} has not finished. "
-                f"Train it first, or start at {stage} with --load-from CHECKPOINT."
-            )
-        return folder.best
-
-    def _refuse_to_overwrite(self, names: list[str]) -> None:
-        for folder in map(self.folders.__getitem__, names):
-            if folder.is_used():
-                raise InputError(
-                    f"{folder.path} holds checkpoints. Pass --resume to continue that run, or "
-                    "another --work-dir."
-                )
-
-    def _refuse_to_outdate(self, first: str) -> None:
-        """Training `first` replaces `final.pth`, which must not stem from anything later."""
-        for name in self.stages[self.stages.index(first) + 1 :]:
-            if self.folders[name].has_progress():
-                raise InputError(
-                    f"{self.folders[name].path} holds a stage that comes after {first}. "
-                    f"Train {first} in another --work-dir."
-                )
-        if self.final.exists() and not any(each.is_used() for each in self.folders.values()):
-            raise InputError(f"{self.final} would be overwritten. Pass another --work-dir.")
 
     @master_only
     def _tidy(self) -> None:

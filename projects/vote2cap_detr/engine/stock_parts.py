@@ -23,10 +23,10 @@ from ..datasets.sampler import DrawSampler
 from ..errors import SettingError
 from ..parts import accepted_arguments, registered
 from ..text.scorers import CAPTION_METRICS
+from .checkpoint_hook import StageCheckpointHook
 from .distributed import Replica
 from .loop import ObjectiveTrainLoop
 from .optimizer import FusedOptimWrapper
-from .snapshots import StageCheckpointHook
 
 
 def fit_stock_parts(config: Config, num_scans: int) -> None:

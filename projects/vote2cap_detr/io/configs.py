@@ -22,7 +22,8 @@ _MISTAKE = re.compile(
 _KEYS_IN_USE = {
     *signature(Runner).parameters,
     *("custom_imports", "runner_type", "stages", "data_root"),
-    *("sync_bn", "find_unused_parameters", "compile", "activation_checkpointing"),
+    *("model_wrapper_cfg", "find_unused_parameters", "sync_bn", "compile"),
+    *("activation_checkpointing", "efficient_conv_bn_eval"),
 }
 
 

@@ -7,9 +7,10 @@ from .encoder import MaskedEncoder3DETR
 from .language_model import LanguageModel
 from .loss_terms import LossTerm, Matched
 from .matcher import HungarianMatcher
-from .objectives import DetectionObjective, MLEObjective, SCSTObjective
+from .objectives import DetectionObjective, MLEObjective
 from .preprocessor import ScanPreprocessor
 from .rewards import CaptionReward
+from .scst import SCSTObjective
 from .set_abstraction import SetAbstraction
 from .set_loss import SetLoss
 from .structures import Bounds, Cloud, Clues, Detections, Tokens

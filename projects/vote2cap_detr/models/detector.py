@@ -1,6 +1,7 @@
 """Joining an encoder, a box head and a captioner into one of mmdet3d's detectors."""
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from inspect import signature
 from typing import Any, Self
 
@@ -16,7 +17,7 @@ from torch.nn.functional import pad
 from ..acceleration.graphs import GraphCache, padded_size
 from ..acceleration.heap import keep_freed_memory
 from ..checkpoints import contents, fit
-from ..checkpoints.init_cfg import take_pretrained
+from ..checkpoints.init_cfg import Pretrained, take_pretrained
 from ..datasets.batch import Annotations
 from ..errors import SettingError
 from ..ops.box_filters import holds_points
@@ -81,13 +82,8 @@ class CaptioningDetector(Base3DDetector):
             self.caption_head = build_part(caption_head, width=width, query_width=query_width)
         self._check_fit()
 
-        self.pretrained = list(take_pretrained(self))
         self._frozen: list[str] = []
         self.objective = build_part(train_cfg, TASK_UTILS, model=self) if train_cfg else None
-        if self.objective:
-            self.freeze(
-                each for part in self.objective.frozen_parts() for each in part.parameters()
-            )
 
     def _check_fit(self) -> None:
         """What no part can know alone."""
@@ -100,11 +96,16 @@ class CaptioningDetector(Base3DDetector):
         if captioner and len(captioner.adapters) not in (0, layers):
             raise SettingError(f"num_adapters must be 0, or the decoder's {layers} layers.")
 
+    @cached_property
+    def pretrained(self) -> list[Pretrained]:
+        """What the `init_cfg`s have yet to load."""
+        return list(take_pretrained(self))
+
     def init_weights(self) -> None:
-        self.pretrained += take_pretrained(self)  # of modules that a subclass has added
+        starts, self.pretrained = self.pretrained, []
         super().init_weights()
-        while self.pretrained:
-            self.pretrained.pop(0).load_into(self)
+        for start in starts:
+            start.load_into(self)
 
     def freeze(self, weights: Iterable[nn.Parameter]) -> None:
         """Stop training these. A module that has no others then stays in eval mode."""
