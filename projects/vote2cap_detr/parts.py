@@ -4,7 +4,7 @@ A constructor's annotations say how each argument bears on the part's weights. A
 settings differ from the config's is judged by that. An argument without a mark gets a warning.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -13,7 +13,8 @@ from inspect import Parameter, signature
 from typing import Annotated, Any, ParamSpec, TypeVar
 
 from mmdet3d.registry import MODELS
-from mmengine.registry import Registry
+from mmengine.model import BaseModule, PretrainedInit
+from mmengine.registry import WEIGHT_INITIALIZERS, Registry
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError, validate_call
 
 from .errors import SettingError
@@ -74,11 +75,23 @@ def build_part(config: PartConfig, registry: Registry = MODELS, **offered: Any) 
     kind = registered(config.get("type"), registry)
     taken = accepted_arguments(kind) if kind else {}
     arguments = {name: value for name, value in offered.items() if name in taken} | dict(config)
+    arguments.pop("_delete_", None)  # left over where the base config has no such key
     init_cfg = None if "init_cfg" in taken else arguments.pop("init_cfg", None)
     part = registry.build(arguments)
     if init_cfg:
+        if not (isinstance(part, BaseModule) or all(map(is_pretrained, as_list(init_cfg)))):
+            raise SettingError(f"for that init_cfg, {type(part).__name__} must be a BaseModule.")
         part.init_cfg = init_cfg
     return part
+
+
+def as_list(configs: PartConfig | Sequence[PartConfig] | None) -> list[PartConfig]:
+    """mmengine takes one config, or several, in many places."""
+    return [configs] if isinstance(configs, Mapping) else list(configs or ())
+
+
+def is_pretrained(init_cfg: PartConfig) -> bool:
+    return registered(init_cfg.get("type"), WEIGHT_INITIALIZERS) is PretrainedInit
 
 
 def registered(kind: object, registry: Registry = MODELS) -> type | None:

@@ -43,16 +43,24 @@ def test_varying_shapes_are_captured_only_up_to_a_limit(cache):
     assert len(cache) == graphs._MAX_GRAPHS
 
 
+class Power:
+    def __init__(self):
+        self.power = 1
+
+    def __call__(self, x):
+        return x**self.power
+
+
 class Term(torch.nn.Module):
     shift = 0
 
     def __init__(self):
         super().__init__()
-        self.weight, self.rounds, self.helper = 2.0, [1.0], SimpleNamespace(power=1)
+        self.weight, self.rounds, self.helper = 2.0, [1.0], SimpleNamespace(cost=Power())
         self.offset = torch.zeros(3)
 
     def forward(self, x):
-        x = self.weight * self.rounds[0] * x**self.helper.power + self.shift + self.offset
+        x = self.weight * self.rounds[0] * self.helper.cost(x) + self.shift + self.offset
         return x if self.training else -x
 
 
@@ -61,7 +69,7 @@ class Term(torch.nn.Module):
     [
         lambda term: setattr(term, "weight", 5.0),
         lambda term: term.rounds.__setitem__(0, 3.0),
-        lambda term: setattr(term.helper, "power", 2),
+        lambda term: setattr(term.helper.cost, "power", 2),
         lambda term: setattr(term, "shift", 1),
         lambda term: setattr(term, "offset", torch.ones(3)),
         lambda term: term.eval(),

@@ -207,7 +207,8 @@ def test_the_captioner_outlasts_pretraining(config, whole_run, other_words, tmp_
     )
     final = whole_run / "final.pth"
     init_cfg = f"model = dict(init_cfg=dict(type='Pretrained', checkpoint={str(final)!r}))"
-    child = child_of(config, tmp_path, init_cfg * (route == "init_cfg"))
+    xavier = "model = dict(caption_head=dict(init_cfg=dict(type='Xavier', layer='Linear')))"
+    child = child_of(config, tmp_path, init_cfg if route == "init_cfg" else xavier)
     command = ["train", child, "--work-dir", tmp_path, "--data-root", other_words]
     vote2cap(*command, "--stage", "pretrain", *["--load-from", final] * (route == "load_from"))
     vote2cap(*command, "--resume")
@@ -218,6 +219,14 @@ def test_the_captioner_outlasts_pretraining(config, whole_run, other_words, tmp_
         "bbox_head",
         "caption_head",
     }
+
+
+def test_init_cfg_stands_in_for_the_stage_before(start_of, whole_run):
+    final = whole_run / "final.pth"
+    start = start_of(
+        "model.init_cfg.type=mmengine.Pretrained", f"model.init_cfg.checkpoint={final}"
+    )
+    assert kept(start, weights(final)) == {"encoder", "bbox_head", "caption_head"}
 
 
 def test_init_weights_serves_a_model_outside_a_runner(config, whole_run):

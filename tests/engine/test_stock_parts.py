@@ -19,6 +19,7 @@ from tests.commands import (
     logged,
     refusal,
     vote2cap,
+    weights,
 )
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
 from vote2cap_detr.engine.runners import stage_config
@@ -52,6 +53,7 @@ def steps(folder):
         ("train_cfg.by_epoch=False train_dataloader.collate_fn.type=pseudo_collate", 4),
         ("optim_wrapper.type=OptimWrapper optim_wrapper.accumulative_counts=2", 4),
         ("optim_wrapper.type=OptimWrapper optim_wrapper.amp=True", 4),
+        ("optim_wrapper.optimizer.type=RMSprop", 4),
     ],
 )
 def test_stock_loops_and_wrappers_train_all_stages(config, tmp_path, options, length):
@@ -90,6 +92,10 @@ def test_train_step_takes_the_step_of_the_fast_path(config, whole_run, tmp_path)
         ("train_cfg.type=EpochBasedTrainLoop", "EpochBasedTrainLoop counts epochs"),
         (f"{BY_EPOCH} train_dataloader.sampler.type=InfiniteSampler", "never end its first epoch"),
         ("stages.scst.train_dataloader.sampler.type=DefaultSampler", "Use DefaultSampler with"),
+        (f"{BY_ITER} stages.mle.param_scheduler.0.by_epoch=True", "would never step"),
+        ("stages.scst.optim_wrapper.optimizer.rate=1", "'rate'"),
+        ("stages.mle.load_from=old.pth", "load_from is for the whole run"),
+        ("activation_checkpointing=[encoder]", "activation_checkpointing would"),
         ("stages.scst.train_cfg.type=Loop", "'Loop' is not a known loop"),
         ("stages.scst.model.train_cfg.frozen=[caption_head]", "nothing to train"),
         ("stages.mle.model.train_cfg.frozen=[backbone]", "cannot freeze backbone"),
@@ -254,6 +260,73 @@ def test_a_hook_may_freeze_and_thaw_weights(config, tmp_path, on):
     snapshots = [tmp_path / f"pretrain/iter_{number}.pth" for number in range(1, 5)]
     name = "encoder.layers.0.attention.key.weight"
     assert [name in learnt(*pair) for pair in pairwise(snapshots)] == [False, False, True]
+
+
+def test_a_hook_cannot_thaw_what_the_stage_freezes(config, tmp_path, on):
+    on("before_train_iter", lambda runner: runner.model.encoder.requires_grad_(True))
+    options = ["--cfg-options", "model.train_cfg.frozen=[encoder]"]
+    assert "frozen for the whole stage" in refusal(
+        "train", config, "--work-dir", tmp_path, *options
+    )
+
+
+def test_a_hooks_eval_mode_outlasts_validation(config, tmp_path, on):
+    on("before_train_epoch", lambda runner: runner.model.encoder.eval())
+    train(config, tmp_path, "", "--stage", "pretrain")
+    assert not weights(tmp_path / "pretrain/iter_4.pth")[
+        "encoder.tokenizer.norms.0.running_mean"
+    ].any()
+
+
+def test_a_hook_gets_tensors(config, tmp_path):
+    text = "custom_hooks = [dict(type='mmdet.CheckInvalidLossHook', interval=1)]"
+    train(child_of(config, tmp_path, text), tmp_path, "", "--stage", "pretrain")
+    assert len(steps(tmp_path / "pretrain")) == 4
+
+
+def test_a_snapshot_waits_for_accumulated_gradients(config, tmp_path):
+    options = "optim_wrapper.accumulative_counts=3 train_cfg.val_interval=4"
+    train(config, tmp_path / "run", options, "--stage", "pretrain")
+    snapshot = tmp_path / "run/pretrain/iter_3.pth"
+    train(config, tmp_path / "again", options, "--stage", "pretrain", "--resume", snapshot)
+    assert_same_results(tmp_path / "again", tmp_path / "run", STAGES[:1])
+
+
+def test_an_average_that_would_be_saved_or_resumed_wrongly_is_refused(config, tmp_path):
+    late = child_of(config, tmp_path, EMA.replace("momentum", "priority='LOWEST', momentum"))
+    assert "higher priority" in refusal("train", late, "--work-dir", tmp_path)
+    train(child_of(config, tmp_path, EMA), tmp_path, "", "--stage", "pretrain")
+    start = ["--work-dir", tmp_path / "again", "--resume", tmp_path / "pretrain/iter_2.pth"]
+    assert "trained with EMAHook" in refusal("train", config, *start)
+
+
+def test_a_stock_hook_deletes_no_file_that_a_snapshot_names_elsewhere(config, tmp_path):
+    options = f"{STOCK_HOOK} default_hooks.checkpoint.by_epoch=False"
+    train(config, tmp_path / "run", options, "--stage", "pretrain")
+    snapshot, notes = (
+        load_from_local(tmp_path / "run/pretrain/iter_2.pth"),
+        tmp_path / "best_of.pth",
+    )
+    notes.write_text("mine")
+    snapshot["message_hub"]["runtime_info"].update(best_ckpt=str(notes), best_score=-1.0)
+    torch.save(snapshot, tmp_path / "theirs.pth")
+    train(
+        config,
+        tmp_path / "again",
+        options,
+        "--stage",
+        "pretrain",
+        "--resume",
+        tmp_path / "theirs.pth",
+    )
+    assert notes.read_text() == "mine"
+
+    moved = (tmp_path / "run").rename(tmp_path / "moved")
+    best = weights(moved / "final.pth")
+    for name in ("final.pth", "pretrain/finished.json", "pretrain/best.pth"):
+        (moved / name).unlink()
+    train(config, moved, options, "--stage", "pretrain", "--resume")
+    torch.testing.assert_close(weights(moved / "final.pth"), best, rtol=0, atol=0)
 
 
 @VISBACKENDS.register_module(force=True)

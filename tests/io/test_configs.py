@@ -5,6 +5,7 @@ import pytest
 from tests.commands import child_of
 from tests.small_runs import ROOT
 from vote2cap_cli._config import parse_options
+from vote2cap_detr.compat import config_merging
 from vote2cap_detr.datasets.wrappers import unwrapped
 from vote2cap_detr.engine.runners import LOADERS, stage_config
 from vote2cap_detr.errors import InputError
@@ -79,3 +80,38 @@ def test_a_helper_variable_that_would_change_nothing_is_refused(tmp_path):
         read_config(child_of(base, tmp_path, "train_pipeline = []"))
     used = "train_pipeline = []\ntrain_dataloader = dict(dataset=dict(pipeline=train_pipeline))"
     assert read_config(child_of(base, tmp_path, used)).train_dataloader.dataset.pipeline == []
+
+
+def test_data_root_works_without_stages_and_is_refused_on_the_base(tmp_path):
+    config = read_config(
+        child_of(ROOT / "configs/_base_/scanrefer.py", tmp_path, "data_root = 'a'")
+    )
+    assert {config[loader].dataset.data_root for loader in LOADERS} == {"a"}
+    with pytest.raises(InputError, match="Leave out `_base_"):
+        read_config(child_of(ROOT / "configs/vote2cap_nr3d.py", tmp_path, "_base_.data_root = 'a'"))
+
+
+def test_a_stages_delete_also_clears_the_top_level(tmp_path):
+    text = """
+        stages = dict(mle=dict(optim_wrapper=dict(_delete_=True, optimizer=dict(type="SGD", lr=1))))
+        model = dict(bbox_head=dict(decoder=dict(layer=dict(_delete_=True, type="DecoderLayer"))))
+    """
+    child = child_of(ROOT / "configs/vote2cap_scanrefer.py", tmp_path, text)
+    stage = stage_config(read_config(child, {"optim_wrapper.accumulative_counts": 2}), "mle")
+    assert stage.optim_wrapper == dict(optimizer=dict(type="SGD", lr=1), accumulative_counts=2)
+    assert stage.model.bbox_head.decoder.layer == dict(type="DecoderLayer")
+
+
+def test_a_top_level_that_a_bases_stage_outranks_is_pointed_out(tmp_path, monkeypatch):
+    messages = []
+    monkeypatch.setattr(config_merging, "print_log", lambda text, *_: messages.append(text))
+    for shipped in ROOT.glob("configs/**/*.py"):
+        read_config(shipped)
+    assert messages == []
+    text = """
+        optim_wrapper = dict(optimizer=dict(lr=1e-6))
+        stages = dict(pretrain=dict(optim_wrapper=dict(optimizer=dict(lr=1))))
+    """
+    read_config(child_of(ROOT / "configs/vote2cap_scanrefer.py", tmp_path, text))
+    [message] = messages
+    assert message.endswith("set stages.mle.optim_wrapper.optimizer.lr.")

@@ -15,6 +15,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 from tests.commands import child_of, learnt, logged, refusal, vote2cap
 from tests.small_runs import save_config, small_config
 from vote2cap_detr.apis import load_model, read_config
+from vote2cap_detr.compat.checkpoint_loading import load_from_local
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.files import read_json
 from vote2cap_detr.models import (
@@ -38,8 +39,13 @@ class TemperedDetector(Vote2CapDETR):
         self.temperature = temperature
         self.neck = torch.nn.Linear(2, 2)
 
-    def loss(self, *args):
-        losses = super().loss(*args)
+    def extract_feat(self, batch_inputs):
+        tokens = super().extract_feat(batch_inputs)
+        return tokens._replace(features=tokens.features + self.neck.bias.sum())
+
+    def loss(self, batch_inputs, batch_data_samples):
+        assert all("gt_instances_3d" in sample for sample in batch_data_samples)
+        losses = super().loss(batch_inputs, batch_data_samples)
         return losses | {"loss_own": [next(iter(losses.values())), torch.ones(3)]}
 
 
@@ -48,6 +54,8 @@ def test_a_detector_subclass_keeps_its_arguments_and_its_loss(config, tmp_path):
     child = child_of(config, tmp_path, text)
     vote2cap("train", child, "--work-dir", tmp_path, "--stage", "pretrain", *SHORT)
     assert load_model(tmp_path / "final.pth").temperature == 0.25
+    moments = load_from_local(tmp_path / "pretrain/iter_1.pth")["optimizer"]["state"]
+    assert moments[max(moments)]["exp_avg"].all()  # the neck's bias
     first = logged(tmp_path / "pretrain")[0]
     assert first["loss_own"] == pytest.approx(first["loss_giou"] + 1)
 

@@ -11,6 +11,7 @@ from mmdet3d.registry import DATASETS
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
 
+from ..datasets.wrappers import unwrapped
 from ..engine.runners import LOADERS
 from ..io.files import write_json
 from . import model_rows, part_rows
@@ -93,7 +94,8 @@ def _apply(workload: Workload, config: Config, folder: Path, on_gpu: bool) -> No
         for loader in filter(None, map(part.get, LOADERS)):
             if workload.batch_size:
                 loader.batch_size = workload.batch_size
-            for step in loader.get("dataset", {}).get("pipeline", []):
+            datasets = unwrapped(loader.get("dataset", {}))
+            for step in (step for each in datasets for step in each.get("pipeline", [])):
                 if "num_points" in step:
                     step["num_points"] = points
                 if "min_points" in step:

@@ -1,6 +1,7 @@
 """Data and weights for a benchmark that was given none."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from ..datasets.converters import convert_scanrefer
 from ..datasets.prepared import PreparedFolder
 from ..datasets.rooms import generate_rooms
 from ..io.vocabulary import read_vocabulary, write_vocabulary
+from ..models import VoteQueryHead
 from ..text.vocabulary import Vocabulary
 
 _SCANREFER_WORDS = 3433
@@ -39,19 +41,23 @@ def make_rooms(folder: Path, points: int, objects: tuple[int, int], multiview: b
 
 
 def make_checkpoint(config: Config, path: Path) -> Path:
-    """Untrained weights that find a usual number of objects. Their captions never end early."""
+    """Untrained weights, whose captions never end early. Ours find a usual number of objects."""
     torch.manual_seed(0)
     model = MODELS.build(config.model).eval()
     dataset = DATASETS.build(config.test_dataloader.dataset)
     model.caption_head.set_vocabulary(dataset.vocabulary())
-    captioner, model.caption_head = model.caption_head, None
-    bias = model.bbox_head.class_branch[-1].bias.data
-    with torch.no_grad():
-        data = model.data_preprocessor(pseudo_collate([dataset[0]]))
-        logits = model(**data, mode="tensor").logits[-1, 0]
-        survivors = model(**data, mode="predict")[0].pred_proposals_3d.queries
-    margins = (logits[survivors, :-1].amax(1) - logits[survivors, -1]).sort(descending=True).values
-    bias[-1] += margins[min(_OBJECTS_FOUND, len(margins) - 1)]
-    model.caption_head = captioner
+    if isinstance(model.bbox_head, VoteQueryHead):
+        _set_objectness(model, dataset[0])
     save_weights(model, path)
     return path
+
+
+@torch.no_grad()
+def _set_objectness(model: Any, scan: dict[str, Any]) -> None:
+    captioner, model.caption_head = model.caption_head, None
+    data = model.data_preprocessor(pseudo_collate([scan]))
+    logits = model(**data, mode="tensor").logits[-1, 0]
+    survivors = model(**data, mode="predict")[0].pred_proposals_3d.queries
+    margins = (logits[survivors, :-1].amax(1) - logits[survivors, -1]).sort(descending=True).values
+    model.bbox_head.class_branch[-1].bias[-1] += margins[min(_OBJECTS_FOUND, len(margins) - 1)]
+    model.caption_head = captioner

@@ -55,7 +55,7 @@ def from_tensor(tensor: Tensor) -> Any:
 def as_stored(setting: Any, name: str = "model") -> Any:
     """A config in JSON's types. An `init_cfg` has done its work by then, and is left out."""
     if isinstance(setting, Mapping):
-        kept = (key for key in setting if key != "init_cfg")
+        kept = (key for key in setting if key not in ("init_cfg", "_delete_"))
         return {str(key): as_stored(setting[key], f"{name}.{key}") for key in kept}
     if isinstance(setting, list | tuple):
         return [as_stored(item, name) for item in setting]

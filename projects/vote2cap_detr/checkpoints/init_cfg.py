@@ -1,14 +1,14 @@
 """`init_cfg=dict(type="Pretrained", ...)`, as a warm start. mmengine's own would check nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from mmengine.logging import print_log
-from mmengine.model import PretrainedInit
 from torch import nn
 
 from ..compat.checkpoint_loading import read_checkpoint
+from ..parts import as_list, is_pretrained
 from .contents import Weights, checkpoint_errors, under
 from .warm_start import warm_start
 
@@ -43,14 +43,11 @@ class Pretrained:
         return [replace(self, part=name) for name in open_parts if under(f"{name}.", self.read())]
 
 
-def take_pretrained(module: Any, name: str = "") -> Iterator[Pretrained]:
-    """Take those entries out of every `init_cfg`. As in mmengine, a parent's comes last."""
-    for child_name, child in module.named_children():
-        yield from take_pretrained(child, f"{name}.{child_name}".removeprefix("."))
-    if entries := getattr(module, "init_cfg", None):
-        module.init_cfg = []
-        for entry in [entries] if isinstance(entries, Mapping) else entries:
-            if entry.get("type") in ("Pretrained", PretrainedInit):
-                yield Pretrained(name, **{key: entry[key] for key in entry if key != "type"})
-            else:
-                module.init_cfg.append(entry)
+def take_pretrained(model: nn.Module) -> Iterator[Pretrained]:
+    """Take those entries out of every `init_cfg`. A part's comes after its parent's."""
+    module: Any
+    for name, module in model.named_modules():
+        if entries := as_list(getattr(module, "init_cfg", None)):
+            module.init_cfg = [entry for entry in entries if not is_pretrained(entry)]
+            for entry in filter(is_pretrained, entries):
+                yield Pretrained(name, **{k: entry[k] for k in entry.keys() - {"type", "_delete_"}})

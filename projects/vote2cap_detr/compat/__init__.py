@@ -6,13 +6,20 @@ from . import display_libraries
 from . import compiled_ops
 
 # isort: split
-from . import checkpoint_loading, cpu_amp, data_root, inference_config, numba_cache, palette_warning
+from . import (
+    checkpoint_loading,
+    config_merging,
+    cpu_amp,
+    inference_config,
+    numba_cache,
+    palette_warning,
+)
 
 __all__ = [
     "checkpoint_loading",
     "compiled_ops",
+    "config_merging",
     "cpu_amp",
-    "data_root",
     "display_libraries",
     "inference_config",
     "numba_cache",

@@ -30,7 +30,7 @@ def pass_options_inwards(config: DatasetConfig) -> None:
     """Hand what a wrapper does not take to what it wraps, where stages and flags expect a key."""
     inner, wrapper = _wrapped(config), registered(config.get("type"), DATASETS)
     if inner and wrapper:
-        own = {"type", "_delete_", *accepted_arguments(wrapper)}
+        own = {"type", *accepted_arguments(wrapper)}
         options = {key: config.pop(key) for key in list(config) if key not in own}
         if options.keys() >= {"data_root", "split", "pipeline"}:
             raise SettingError(

@@ -10,7 +10,7 @@ from mmengine.config import Config
 from mmengine.dist import is_main_process
 from mmengine.visualization import LocalVisBackend, Visualizer
 
-from ..parts import registered
+from ..parts import as_list, registered
 
 
 class StageView:
@@ -64,8 +64,7 @@ def attach_backends(visualizer: Visualizer, backends: Mapping[str, Any], offset:
 
 
 def _listed(config: Config) -> list[Any]:
-    backends = (config.get("visualizer") or {}).get("vis_backends") or []
-    return [backends] if isinstance(backends, dict) else backends
+    return as_list((config.get("visualizer") or {}).get("vis_backends"))
 
 
 def _shared(config: Config) -> list[Any]:

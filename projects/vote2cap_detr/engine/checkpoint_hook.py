@@ -1,16 +1,18 @@
 """Saving a stage so that no moment of failure loses its last good state."""
 
 import math
+from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 from mmdet3d.registry import HOOKS
 from mmengine.dist import master_only
-from mmengine.hooks import CheckpointHook, Hook
+from mmengine.hooks import CheckpointHook, EMAHook, Hook
 from mmengine.runner import EpochBasedTrainLoop, Runner, save_checkpoint
 
+from ..checkpoints.contents import WrongCheckpointError
 from ..compat.checkpoint_loading import read_checkpoint
-from ..errors import InputError
+from ..errors import InputError, SettingError
 from .distributed import bare_model
 from .stage_folder import RESTART_ADVICE, StageFolder, saving
 
@@ -43,9 +45,20 @@ class StageCheckpointHook(Hook):
         self._best: Checkpoint | None = None
         self._is_due = False
 
+    def before_train(self, runner: Runner) -> None:
+        saving_hooks = (CheckpointHook, StageCheckpointHook)
+        later = dropwhile(lambda hook: not isinstance(hook, saving_hooks), runner.hooks)
+        if any(isinstance(hook, EMAHook) for hook in later):
+            raise SettingError("EMAHook needs a higher priority than the checkpoint hook's.")
+
     def after_load_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
-        if runner.cfg.get("resume"):
-            self._best = checkpoint["best"]
+        if not runner.cfg.get("resume"):
+            return
+        self._best = checkpoint["best"]
+        _confine_stock_state(runner, checkpoint["message_hub"])
+        averages = any(isinstance(hook, EMAHook) for hook in runner.hooks)
+        if "ema_state_dict" in checkpoint and not averages:
+            raise WrongCheckpointError("was trained with EMAHook. Resume with it.")
 
     def before_save_checkpoint(self, runner: Runner, checkpoint: Checkpoint) -> None:
         _check_finite(checkpoint)
@@ -57,12 +70,12 @@ class StageCheckpointHook(Hook):
     def after_train_iter(self, runner: Runner, batch_idx: int, **_: Any) -> None:
         periodic = self.every_n_train_iters(runner, self.interval or 0)
         self._is_due |= periodic or self.is_last_train_iter(runner)
-        if self._is_due and not isinstance(runner.train_loop, EpochBasedTrainLoop):
+        if self._is_due and can_resume_after_iter(runner):
             self._is_due = False
             self.save_snapshot(runner, runner.iter + 1)
 
     def after_train_epoch(self, runner: Runner) -> None:
-        if self._is_due:
+        if self._is_due and isinstance(runner.train_loop, EpochBasedTrainLoop):
             self._is_due = False
             self.save_snapshot(runner, runner.iter)
 
@@ -115,6 +128,12 @@ class StageCheckpointHook(Hook):
         return path
 
 
+def can_resume_after_iter(runner: Runner) -> bool:
+    """Not within mmengine's epoch, nor from gradients that are still accumulating."""
+    by_epoch = isinstance(runner.train_loop, EpochBasedTrainLoop)
+    return not by_epoch and runner.optim_wrapper.should_update()
+
+
 def _weights(runner: Runner, score: float | None) -> Checkpoint:
     """Those that validation scores: `EMAHook` swaps in its own whenever a checkpoint is saved."""
     model = bare_model(runner)
@@ -127,6 +146,23 @@ def _weights(runner: Runner, score: float | None) -> Checkpoint:
 
 def _stock_hooks(runner: Runner) -> list[CheckpointHook]:
     return [hook for hook in runner.hooks if isinstance(hook, CheckpointHook)]
+
+
+def _confine_stock_state(runner: Runner, hub: Checkpoint) -> None:
+    """A `CheckpointHook` deletes the files that a snapshot names. They must be this stage's own."""
+    info, stage = hub["runtime_info"], Path(runner.work_dir)
+    outside = (Path(hook.out_dir, stage.name) for hook in _stock_hooks(runner) if hook.out_dir)
+    own = {
+        path.name: str(path) for folder in (stage, *outside) for path in folder.glob("best_*.pth")
+    }
+    if "keep_ckpt_ids" in info:
+        info["keep_ckpt_ids"] = [step for step in info["keep_ckpt_ids"] if isinstance(step, int)]
+    for key in [key for key in info if key.startswith("best_ckpt")]:
+        info[key] = own.get(Path(str(info[key])).name)
+        if info[key] is None:  # so the choice begins again
+            for lost in (key, key.replace("best_ckpt", "best_score")):
+                info.pop(lost, None)
+                hub["resumed_keys"].pop(lost, None)
 
 
 def _stock_best(runner: Runner) -> Checkpoint | None:

@@ -12,6 +12,8 @@ from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 from torch import nn
 
+from ..parts import as_list
+
 
 def join_ranks(config: Config) -> None:
     """Start the process group. mmengine would insist on a GPU."""
@@ -38,8 +40,8 @@ def scale_rate_floors(config: Config) -> None:
     if not scaling.get("enable"):
         return
     ratio = get_world_size() * config.train_dataloader.batch_size / scaling["base_batch_size"]
-    schedulers = config.get("param_scheduler") or []
-    for scheduler in [schedulers] if isinstance(schedulers, dict) else schedulers:
+    scheduler: Any
+    for scheduler in as_list(config.get("param_scheduler")):
         if scheduler.get("eta_min"):
             scheduler["eta_min"] *= ratio
 

@@ -96,7 +96,8 @@ class SaveOnSignalHook(Hook):
         self._received = number
 
     def after_train_iter(self, runner: Runner, **_: Any) -> None:
-        self._stop_if_told(runner, runner.iter + 1)
+        if runner.optim_wrapper.should_update():  # a snapshot holds no accumulated gradients
+            self._stop_if_told(runner, runner.iter + 1)
 
     def after_val_iter(self, runner: Runner, **_: Any) -> None:
         if self._handlers:  # a scheduler may not wait for the end of a validation

@@ -22,6 +22,12 @@ _HISTORY_LENGTH = 5000  # mmengine copies a value's whole history to append to i
 _PREPARING, _STEPPING = range(2)
 
 
+def has_own_step(kind: type) -> bool:
+    """Whether a detector overrides what calling its objective's phases would pass over."""
+    names = ("train_step", "forward", "loss")
+    return any(getattr(kind, name) is not getattr(CaptioningDetector, name) for name in names)
+
+
 @LOOPS.register_module()
 class ObjectiveTrainLoop(IterBasedTrainLoop):
     """Counts iterations over a `DrawSampler`, and calls the epoch hooks at each real epoch.
@@ -93,7 +99,7 @@ class ObjectiveTrainLoop(IterBasedTrainLoop):
         terms = self._step(data_batch)
         self._look_ahead()
         # The step's one wait for the GPU, after which its inputs are safe to free.
-        outputs = dict(zip(terms, torch.stack([*terms.values()]).tolist(), strict=True))
+        outputs = dict(zip(terms, torch.stack([*terms.values()]).detach().cpu(), strict=True))
         runner.call_hook(
             "after_train_iter", batch_idx=self._iter, data_batch=data_batch, outputs=outputs
         )
@@ -102,12 +108,10 @@ class ObjectiveTrainLoop(IterBasedTrainLoop):
             history.max_length = _HISTORY_LENGTH
 
     def _can_run_in_phases(self) -> bool:
-        skipped = ("train_step", "forward", "loss")
-        kind = type(self.model)
         return (
             isinstance(self.runner.optim_wrapper, FusedOptimWrapper)
             and not isinstance(self.runner.model, DistributedDataParallel)
-            and all(getattr(kind, name) is getattr(CaptioningDetector, name) for name in skipped)
+            and not has_own_step(type(self.model))
         )
 
     def _step(self, batch: Any) -> dict[str, torch.Tensor]:
@@ -162,5 +166,7 @@ class ObjectiveTrainLoop(IterBasedTrainLoop):
         self._decide_current_val_interval()
         due = self._iter % self.val_interval == 0 and self._iter >= self.val_begin
         if self.runner.val_loop is not None and (due or self._iter == self._max_iters):
+            modes = [(module, module.training) for module in self.runner.model.modules()]
             self.runner.val_loop.run()
-            self.runner.model.train()
+            for module, training in modes:  # a hook may have chosen some for the whole epoch
+                module.training = training

@@ -19,6 +19,7 @@ class Planner:
 
     folders: dict[str, StageFolder]  # in the order of training
     final: Path
+    fallback: str | None  # weights for a first stage whose predecessor has not been trained
 
     @property
     def stages(self) -> list[str]:
@@ -43,7 +44,7 @@ class Planner:
             return {}
         self._refuse_to_outdate(names[0])
 
-        first = snapshot or weights or self._weights_before(names[0], names)
+        first = snapshot or weights or self._weights_before(names[0], names, self.fallback)
         later = {name: Start(self._weights_before(name, names)) for name in names[1:]}
         return {names[0]: Start(first, resume=bool(snapshot)), **later}
 
@@ -59,12 +60,16 @@ class Planner:
             )
         return names[names.index(stage) :]
 
-    def _weights_before(self, stage: str, planned: list[str]) -> Path | None:
+    def _weights_before(
+        self, stage: str, planned: list[str], fallback: str | None = None
+    ) -> str | Path | None:
         if stage == self.stages[0]:
             return None
         previous = self.stages[self.stages.index(stage) - 1]
         folder = self.folders[previous]
         if previous not in planned and not folder.is_finished():
+            if fallback and not folder.has_progress():
+                return fallback
             raise InputError(
                 f"stage {stage} starts from {folder.best}, but {previous} has not finished. "
                 f"Train it first, or start at {stage} with --load-from CHECKPOINT."

@@ -5,6 +5,7 @@ from typing import Any
 
 from mmdet3d.registry import DATASETS, MODELS
 from mmengine.config import Config
+from mmengine.optim import build_optim_wrapper
 from mmengine.registry import init_default_scope
 
 from ..datasets.wrappers import unwrapped
@@ -39,12 +40,13 @@ def _check_fit(dataset: Any, config: Config, loader: str) -> None:
 
 
 def check_model(config: Config, from_detector: bool) -> None:
-    """Whether a later stage's model can be built, and finds what it starts and learns from."""
-    with config_errors(config):
-        model = MODELS.build(config.model)
-        model.objective.setup(DATASETS.build(config.train_dataloader.dataset))
-    logging.disable(logging.WARNING)  # the stage itself will report what it loads
+    """Whether a later stage's model and optimizer can be built, and find what they start from."""
+    logging.disable(logging.WARNING)  # the stage itself will report all that
     try:
+        with config_errors(config):
+            model = MODELS.build(config.model)
+            model.objective.setup(DATASETS.build(config.train_dataloader.dataset))
+            build_optim_wrapper(model, config.optim_wrapper)
         for start in model.pretrained if from_detector else ():
             if not start.part or start.part.startswith("caption_head"):
                 start.load_into(model)

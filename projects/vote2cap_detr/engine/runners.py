@@ -20,6 +20,7 @@ from .stage_runner import StageRunner
 
 LOADERS = ("train_dataloader", "val_dataloader", "test_dataloader")
 
+_WHOLE_RUN_KEYS = frozenset({"load_from", "resume", "work_dir"})
 _serial_numbers = count()
 
 
@@ -29,13 +30,26 @@ def stage_config(config: Config, stage: str | None) -> Config:
     stages = settings.pop("stages", {})
     if stage is not None and stage not in stages:
         raise InputError(f"{config.filename}: has no stage {stage!r}, only {', '.join(stages)}.")
+    if misplaced := sorted(_WHOLE_RUN_KEYS.intersection(stages.get(stage, {}))):
+        raise InputError(
+            f"{config.filename}: {misplaced[0]} is for the whole run, not for a stage."
+        )
     # mmengine would spend a second in yapf on each log, dump and checkpoint of this config.
     result = Config(settings, filename=config.filename, format_python_code=False)
     result.merge_from_dict({**stages.get(stage, {}), "stage": stage})
+    _drop_delete_marks(result._cfg_dict)
     with config_errors(config):
         for loader in filter(None, map(result.get, LOADERS)):
             pass_options_inwards(loader.dataset)
     return result
+
+
+def _drop_delete_marks(settings: object) -> None:
+    """mmengine leaves them where there was nothing to delete."""
+    if isinstance(settings, dict):
+        settings.pop("_delete_", None)
+        for value in settings.values():
+            _drop_delete_marks(value)
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from mmengine.logging import print_log
 from ..errors import InputError
 from ..io.configs import config_errors
 from ..io.files import exclusive_use, remove_partials
+from ..parts import as_list, is_pretrained
 from .backends import attach_backends, leave_out_shared_backends, shared_backends
 from .distributed import join_ranks
 from .planning import Planner, Start
@@ -63,7 +64,9 @@ class StagedRunner:
         with exclusive_use(self.work_dir) if is_main_process() else nullcontext():
             names = [name for name in self.stages if name in configs]
             weights, resume = self.config.get("load_from"), bool(self.config.get("resume"))
-            plan = Planner(self.folders, self.final).plan(names, weights, resume, resume_from)
+            plan = Planner(self.folders, self.final, self._init_cfg_file()).plan(
+                names, weights, resume, resume_from
+            )
             recipes = {name: self._check_stage(each) for name, each in configs.items()}
             self._check_continuity(recipes, plan)
             barrier()  # no rank may write before all have looked
@@ -76,6 +79,10 @@ class StagedRunner:
                 self._train_stages(plan, configs, recipes)
         print_log(f"Finished. The weights are in {self.final}", "current")
         return self.final
+
+    def _init_cfg_file(self) -> str | None:
+        entries = filter(is_pretrained, as_list(self.config.model.get("init_cfg")))
+        return next((entry["checkpoint"] for entry in entries), None)
 
     def _check_stage(self, config: Config) -> Recipe:
         loaders = filter(config.get, ("train_dataloader", "val_dataloader"))
@@ -108,7 +115,8 @@ class StagedRunner:
                 barrier()
             elif self._follows_detector(name) and not given and kept.exists():
                 init_cfg = dict(type="Pretrained", checkpoint=str(kept))
-                configs[name].model.caption_head.setdefault("init_cfg", init_cfg)
+                head = configs[name].model.caption_head
+                head.init_cfg = [*as_list(head.get("init_cfg")), init_cfg]
 
     @master_only
     def _tidy(self) -> None:

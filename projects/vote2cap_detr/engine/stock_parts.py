@@ -10,27 +10,40 @@ from inspect import signature
 from typing import Any
 
 import torch
-from mmdet3d.registry import DATA_SAMPLERS, HOOKS, LOOPS, MODEL_WRAPPERS, OPTIM_WRAPPERS
+from mmdet3d.registry import (
+    DATA_SAMPLERS,
+    HOOKS,
+    LOOPS,
+    MODEL_WRAPPERS,
+    OPTIM_WRAPPERS,
+    OPTIMIZERS,
+    PARAM_SCHEDULERS,
+)
 from mmengine.config import Config
 from mmengine.dataset import InfiniteSampler
 from mmengine.dist import get_world_size, is_distributed
 from mmengine.hooks import CheckpointHook
 from mmengine.optim import AmpOptimWrapper
 from mmengine.registry import Registry
-from mmengine.runner import EpochBasedTrainLoop
+from mmengine.runner import EpochBasedTrainLoop, IterBasedTrainLoop
 
 from ..datasets.sampler import DrawSampler
 from ..errors import SettingError
-from ..parts import accepted_arguments, registered
+from ..parts import accepted_arguments, as_list, registered
 from ..text.scorers import CAPTION_METRICS
 from .checkpoint_hook import StageCheckpointHook
 from .distributed import Replica
-from .loop import ObjectiveTrainLoop
+from .loop import ObjectiveTrainLoop, has_own_step
 from .optimizer import FusedOptimWrapper
 
 
 def fit_stock_parts(config: Config, num_scans: int) -> None:
-    _fit_loop(config, num_scans)
+    if config.get("activation_checkpointing"):
+        raise SettingError("activation_checkpointing would lose the structures that parts pass on.")
+    epoch = math.ceil(num_scans / get_world_size() / config.train_dataloader.batch_size)
+    _fit_loop(config, epoch)
+    _fit_schedulers(config, epoch)
+    _fit_batches(config)
     _fit_sampler(config)
     _fit_optim_wrapper(config.optim_wrapper)
     _fit_checkpoint_hook(config)
@@ -43,7 +56,7 @@ def _is_a(part: Mapping[str, Any] | None, kind: type, registry: Registry) -> boo
     return found is not None and issubclass(found, kind)
 
 
-def _fit_loop(config: Config, num_scans: int) -> None:
+def _fit_loop(config: Config, epoch: int) -> None:
     loop, place = config.train_cfg, f"stage {config.stage}"
     if "by_epoch" in loop:  # mmengine's short form, which outranks the inherited type
         loop.type = "EpochBasedTrainLoop" if loop.pop("by_epoch") else "IterBasedTrainLoop"
@@ -57,7 +70,6 @@ def _fit_loop(config: Config, num_scans: int) -> None:
         raise SettingError(f"{place}: train_cfg.type {loop.get('type')!r} is not a known loop.")
     taken = accepted_arguments(kind)
     if "max_epochs" not in taken:
-        epoch = math.ceil(num_scans / get_world_size() / config.train_dataloader.batch_size)
         epochs = loop.pop("max_epochs", None)
         loop.max_iters = loop.get("max_iters") or epochs * epoch
     elif "max_iters" not in taken and loop.pop("max_iters", None):
@@ -69,6 +81,31 @@ def _fit_loop(config: Config, num_scans: int) -> None:
         signature(kind).bind(None, None, **{key: loop[key] for key in loop if key != "type"})
     except TypeError as error:
         raise SettingError(f"{place}: train_cfg {error}.") from error
+
+
+def _fit_schedulers(config: Config, epoch: int) -> None:
+    """For mmengine's loop by iteration, a whole stage is one epoch."""
+    loop = config.train_cfg
+    if not _is_a(loop, IterBasedTrainLoop, LOOPS) or _is_a(loop, ObjectiveTrainLoop, LOOPS):
+        return
+    scheduler: Any
+    for scheduler in as_list(config.get("param_scheduler")):
+        if not scheduler.get("by_epoch", True):
+            continue
+        scheduler.setdefault("end", math.ceil(loop.max_iters / epoch))
+        kind = registered(scheduler.get("type"), PARAM_SCHEDULERS)
+        if not (scheduler.get("convert_to_iter_based") or getattr(kind, "need_val_args", False)):
+            raise SettingError(
+                f"stage {config.stage}: {loop.type} has no epochs, so {scheduler.get('type')} "
+                "would never step. Give it by_epoch=False or convert_to_iter_based=True."
+            )
+
+
+def _fit_batches(config: Config) -> None:
+    """A detector's own `loss` expects mmdet3d's list of samples, and not our stacked batch."""
+    loader, kind = config.train_dataloader, registered(config.model.get("type"))
+    if kind and has_own_step(kind) and loader.get("collate_fn") == {"type": "stack_scans"}:
+        del loader["collate_fn"]
 
 
 def _fit_sampler(config: Config) -> None:
@@ -87,6 +124,10 @@ def _fit_sampler(config: Config) -> None:
 
 
 def _fit_optim_wrapper(wrapper: Any) -> None:
+    optimizer = wrapper.get("optimizer", {})
+    kind = registered(optimizer.get("type"), OPTIMIZERS)
+    if kind and "fused" not in accepted_arguments(kind):
+        optimizer.pop("fused", None)
     if _is_a(wrapper, FusedOptimWrapper, OPTIM_WRAPPERS):
         return
     for switch in ("compile", "cuda_graphs"):  # ours alone has them

@@ -1,6 +1,6 @@
 """Readying a model for a stage: its vocabulary, what is frozen, and the weights it starts from."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mmdet3d.registry import DATASETS, HOOKS
@@ -11,6 +11,7 @@ from torch import nn
 from ..checkpoints.contents import NoCaptionerError, checkpoint_errors, read_words
 from ..checkpoints.warm_start import adopt_words, warm_start
 from ..compat.checkpoint_loading import read_checkpoint
+from ..errors import SettingError
 from .distributed import bare_model
 
 
@@ -38,12 +39,25 @@ class TrainingSetupHook(Hook):
     priority = "HIGHEST"  # before hooks that copy the model or load the checkpoint, as EMA's does
 
     _from_init_cfg: tuple[str, ...] = ()
+    _frozen: Sequence[tuple[str, nn.Parameter]] = ()
 
     def before_run(self, runner: Runner) -> None:
         model = bare_model(runner)
         if model.objective and not model.objective.is_set_up:
             set_up_training(model, runner)
         self._from_init_cfg = tuple(f"{each.part}." for each in model.pretrained)
+
+    def before_train(self, runner: Runner) -> None:
+        weights = bare_model(runner).named_parameters()
+        self._frozen = [(name, weight) for name, weight in weights if not weight.requires_grad]
+
+    def after_train_iter(self, runner: Runner, **_: Any) -> None:
+        for name, weight in self._frozen:
+            if weight.requires_grad:
+                raise SettingError(
+                    f"{name} is frozen for the whole stage, so the optimizer may lack it. To "
+                    "freeze it for a while, let the hook do that, and leave it out of `frozen`."
+                )
 
     def after_load_checkpoint(self, runner: Runner, checkpoint: dict[str, Any]) -> None:
         model = bare_model(runner)

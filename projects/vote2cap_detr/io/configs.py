@@ -58,18 +58,29 @@ def read_config(name: str | Path, options: Mapping[str, Any] | None = None) -> C
 def _refuse_idle_variables(path: Path) -> None:
     """A child that only sets a helper variable, such as `train_pipeline`, changes nothing."""
     idle = _names(path, ast.Store) - _names(path, ast.Load) - _KEYS_IN_USE
+    idle |= _set_on_base(path) - (_KEYS_IN_USE - {"data_root"})
     for base in _bases(path) if idle else ():
         if copied := sorted(idle & _names(base, ast.Load)):
+            advice = "Leave out `_base_.`" if "data_root" in copied else "Set the key that holds it"
             raise InputError(
                 f"{path}: sets {copied[0]}, but {base.name} has already copied it to where it is "
-                "used. Set the key that holds it."
+                f"used. {advice}."
             )
 
 
+def _nodes(path: Path) -> Iterator[ast.AST]:
+    return ast.walk(ast.parse(path.read_bytes() if path.suffix == ".py" else ""))
+
+
 def _names(path: Path, use: type) -> set[str]:
-    nodes = ast.walk(ast.parse(path.read_bytes())) if path.suffix == ".py" else ()
-    names = {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, use)}
-    return names - {"_base_"}
+    names = (node for node in _nodes(path) if isinstance(node, ast.Name))
+    return {node.id for node in names if isinstance(node.ctx, use)} - {"_base_"}
+
+
+def _set_on_base(path: Path) -> set[str]:
+    attributes = (node for node in _nodes(path) if isinstance(node, ast.Attribute))
+    stored = (node for node in attributes if isinstance(node.ctx, ast.Store))
+    return {node.attr for node in stored if ast.unparse(node.value) == "_base_"}
 
 
 def _bases(path: Path) -> Iterator[Path]:

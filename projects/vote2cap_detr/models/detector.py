@@ -130,15 +130,18 @@ class CaptioningDetector(Base3DDetector):
         with torch.cuda.device_of(inputs["points"]):  # Triton and graphs use the current GPU
             return super().forward(inputs, *args, **kwargs)
 
-    def extract_feat(self, batch_inputs: dict[str, Tensor]) -> Tokens:
-        return self.encoder(self.encoder.sample_and_group(batch_inputs["points"]))
+    def extract_feat(self, batch_inputs: dict[str, Any]) -> Tokens:
+        """Of the "points", or of their "cloud" if that has been found already."""
+        cloud = batch_inputs.get("cloud") or self.encoder.sample_and_group(batch_inputs["points"])
+        return self.encoder(cloud)
 
     def detect(
         self, cloud: Cloud, targets: DetectionTargets | None = None, all_layers: bool = True
     ) -> tuple[Detections, Clues]:
         adapters = self.caption_head.adapters if self.caption_head else None
         extras = {"adapters": adapters} if adapters else {}
-        return self.bbox_head(self.encoder(cloud), cloud.bounds, targets, all_layers, **extras)
+        tokens = self.extract_feat({"points": cloud.points, "cloud": cloud})
+        return self.bbox_head(tokens, cloud.bounds, targets, all_layers, **extras)
 
     def _forward(
         self, batch_inputs: dict[str, Tensor], batch_data_samples: Any = None
