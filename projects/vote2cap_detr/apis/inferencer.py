@@ -23,7 +23,7 @@ from ..io.files import write_json
 from ..io.scans import SCAN_SUFFIXES, read_scan, scan_from_array
 from ..models import CaptioningDetector
 from ..preparation.options import ScanOptions
-from ..preparation.scan import PreparedScan, prepare
+from ..preparation.prepared_scan import PreparedScan, prepare
 from ..preparation.tiles import merge_objects
 from ..pretrained.releases import DEFAULT_RELEASE, PathLike, read_weights
 from ..visualization import CaptionVisualizer

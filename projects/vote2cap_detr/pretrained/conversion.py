@@ -20,7 +20,7 @@ from ..errors import InputError
 from ..io.configs import packaged_configs, read_config
 from ..io.vocabulary import read_vocabulary
 from ..models import CaptioningDetector
-from . import authors, scan2cap
+from . import authors, scan2cap_votenet
 
 PathLike = str | Path
 
@@ -60,7 +60,7 @@ def convert_checkpoint(
     with checkpoint_errors(source):
         if is_authors_checkpoint(checkpoint):
             model = from_authors(checkpoint, vocabulary, features)
-        elif scan2cap.FIRST_LAYER in checkpoint:
+        elif scan2cap_votenet.FIRST_LAYER in checkpoint:
             model = _from_scan2cap(checkpoint, mean_sizes, features)
         else:
             raise WrongCheckpointError(
@@ -103,11 +103,11 @@ def _from_scan2cap(
             "hold. Name Scan2Cap's scannet_reference_means.npz with --mean-sizes FILE."
         )
     if features is None:
-        width = weights[scan2cap.FIRST_LAYER].shape[1]
+        width = weights[scan2cap_votenet.FIRST_LAYER].shape[1]
         features = ["color", "height"] if width == 7 else _features(width)
-    sizes = {"bbox_head.mean_sizes": scan2cap.read_mean_sizes(mean_sizes)}
+    sizes = {"bbox_head.mean_sizes": scan2cap_votenet.read_mean_sizes(mean_sizes)}
     model = _build("model_votenet.py", features, captions=False)
-    return _filled(model, scan2cap.translate(weights) | sizes)
+    return _filled(model, scan2cap_votenet.translate(weights) | sizes)
 
 
 def _features(width: int) -> list[str]:

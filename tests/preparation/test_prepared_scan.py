@@ -9,7 +9,7 @@ from vote2cap_detr.io.scans import Scan, scan_from_array
 from vote2cap_detr.io.scans.normals import inward_normals
 from vote2cap_detr.preparation.cleaning import PointCounts, clean, first_occurrences
 from vote2cap_detr.preparation.options import ScanOptions
-from vote2cap_detr.preparation.scan import prepare, sample_rows
+from vote2cap_detr.preparation.prepared_scan import prepare, sample_rows
 
 ROOM = box_room()
 ROWS = np.arange(len(ROOM))
