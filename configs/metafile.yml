@@ -175,6 +175,12 @@ Models:
     Metadata:
       Training Data: Generated rooms
 
+  - Name: votenet_quickstart
+    In Collection: Vote2Cap-DETR
+    Config: configs/votenet_quickstart.py
+    Metadata:
+      Training Data: Generated rooms
+
   - Name: vote2cap_custom
     In Collection: Vote2Cap-DETR
     Config: configs/vote2cap_custom.py
