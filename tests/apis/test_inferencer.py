@@ -95,11 +95,11 @@ def test_the_command_goes_on_past_a_bad_file(tiny_checkpoint, tmp_path, capsys):
     assert best["caption"] in printed.out
 
 
-def test_multiview_models_are_refused(inferencer, monkeypatch):
+def test_multiview_models_are_refused(tiny_checkpoint, inferencer, monkeypatch):
     monkeypatch.setattr(inferencer.model.data_preprocessor, "features", ("multiview", "height"))
     monkeypatch.setattr("vote2cap_detr.apis.inferencer.model_with", lambda *_: inferencer.model)
     with pytest.raises(InputError, match="needs multi-view"):
-        Vote2CapInferencer("multiview.pth")
+        Vote2CapInferencer(tiny_checkpoint)
 
 
 def test_a_config_beside_the_weights_replaces_their_settings(inferencer, tiny_checkpoint):
