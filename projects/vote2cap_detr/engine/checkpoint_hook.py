@@ -70,7 +70,7 @@ class StageCheckpointHook(Hook):
     def after_train_iter(self, runner: Runner, batch_idx: int, **_: Any) -> None:
         periodic = self.every_n_train_iters(runner, self.interval or 0)
         self._is_due |= periodic or self.is_last_train_iter(runner)
-        if self._is_due and can_resume_after_iter(runner):
+        if self._is_due and _can_resume_after_iter(runner):
             self._is_due = False
             self.save_snapshot(runner, runner.iter + 1)
 
@@ -128,7 +128,7 @@ class StageCheckpointHook(Hook):
         return path
 
 
-def can_resume_after_iter(runner: Runner) -> bool:
+def _can_resume_after_iter(runner: Runner) -> bool:
     """Not within mmengine's epoch, nor from gradients that are still accumulating."""
     by_epoch = isinstance(runner.train_loop, EpochBasedTrainLoop)
     return not by_epoch and runner.optim_wrapper.should_update()

@@ -55,13 +55,11 @@ class NonFiniteStepHook(Hook):
     def after_train_iter(self, runner: Runner, outputs: dict[str, Any], **_: Any) -> None:
         total = torch.as_tensor(outputs["loss"] + outputs.get("grad_norm", 0))
         skipped, self._skipped = self._skipped, False
-        failed = skipped or not total.isfinite()
-        kept, replaced = self._last_good, self._statistics
-        if kept:
-            torch._foreach_copy_(*((replaced, kept) if failed else (kept, replaced)))
-        if not failed:
+        if total.isfinite() and not skipped:
             self._failures = 0
+            _copy(self._statistics, into=self._last_good)
             return
+        _copy(self._last_good, into=self._statistics)
         self._failures += 1
         runner.logger.warning(f"Skipped iteration {runner.iter + 1}: loss or gradient not finite.")
         if self._failures >= self.patience:
@@ -125,6 +123,11 @@ class SaveOnSignalHook(Hook):
     def restore_handlers(self) -> None:
         while self._handlers:
             signal.signal(*self._handlers.popitem())
+
+
+def _copy(values: list[torch.Tensor], into: list[torch.Tensor]) -> None:
+    if values:  # a model may have no batch norm
+        torch._foreach_copy_(into, values)
 
 
 def stop_workers(loader: DataLoader) -> None:

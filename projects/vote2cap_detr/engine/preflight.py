@@ -17,9 +17,11 @@ def check_data(config: Config, loader: str) -> Any:
     """The loader's data set, if it is whole and fits the model."""
     init_default_scope(config.default_scope)
     with config_errors(config):
-        for part in unwrapped(config[loader].dataset):
-            _check_fit(DATASETS.build(part), config, loader)
-        return DATASETS.build(config[loader].dataset)
+        whole = config[loader].dataset
+        # Each alone first: a wrapper would refuse unequal classes without naming the file.
+        for part in unwrapped(whole):
+            _check_fit(dataset := DATASETS.build(part), config, loader)
+        return dataset if part is whole else DATASETS.build(whole)
 
 
 def _check_fit(dataset: Any, config: Config, loader: str) -> None:
