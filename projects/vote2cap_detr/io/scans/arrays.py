@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from .columns import scan_from_array
+from .columns import scan_from_table
 from .scan import Scan
 
 _BIN_WIDTHS = range(3, 11)
@@ -14,7 +14,7 @@ _PROBE_VALUES = 100_000
 
 def read_npy(path: Path) -> Scan:
     # A memory map refuses pickled objects, and a header that claims more than the file holds.
-    return scan_from_array(np.lib.format.open_memmap(path, mode="r"))
+    return scan_from_table(np.lib.format.open_memmap(path, mode="r"))
 
 
 def read_bin(path: Path) -> Scan:
@@ -22,7 +22,7 @@ def read_bin(path: Path) -> Scan:
     width = _row_width(values)
     if len(values) % width:
         raise InputError(f"it seems to hold rows of {width} float32, but the last is cut short.")
-    return scan_from_array(values.reshape(-1, width))
+    return scan_from_table(values.reshape(-1, width))
 
 
 def _row_width(values: np.ndarray) -> int:

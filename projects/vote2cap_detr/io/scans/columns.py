@@ -45,7 +45,7 @@ def scan_from_columns(named: Mapping[str, np.ndarray]) -> Scan:
     return make_scan(positions, colors, normals)
 
 
-def scan_from_array(array: np.ndarray) -> Scan:
+def scan_from_table(array: np.ndarray) -> Scan:
     """From records with named fields, or [N, 3 or more]: xyz, then colours and normals."""
     if array.dtype.names:
         check_point_count(array.size)

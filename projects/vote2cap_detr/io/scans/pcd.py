@@ -8,7 +8,7 @@ import numpy as np
 from pypcd4 import Encoding, MetaData, PointCloud
 
 from ...errors import InputError
-from .columns import scan_from_array
+from .columns import scan_from_table
 from .limits import check_claim, check_point_count
 from .scan import Scan
 
@@ -35,7 +35,7 @@ def read_pcd(path: Path) -> Scan:
             check_claim(claimed, held)
             records = PointCloud.from_path(path).pc_data
     check_claim(header.points, len(records))
-    return scan_from_array(records)
+    return scan_from_table(records)
 
 
 def _read_header(stream: BinaryIO) -> MetaData:

@@ -13,7 +13,7 @@ import numpy as np
 from plyfile import PlyData, PlyElement, PlyElementParseError, PlyListProperty
 
 from ...errors import InputError
-from .columns import scan_from_array
+from .columns import scan_from_table
 from .limits import check_claim, check_point_count
 from .meshes import Mesh, triangulate
 
@@ -32,7 +32,7 @@ def read_ply(path: Path) -> list[Mesh]:
         least = sum(element.count * _least_row_bytes(element, header.text) for element in header)
         check_claim(least, path.stat().st_size - stream.tell())
         vertices, polygons = (_read_text if header.text else _read_binary)(stream, header)
-    return [Mesh(scan_from_array(vertices), triangulate(polygons))]
+    return [Mesh(scan_from_table(vertices), triangulate(polygons))]
 
 
 def _read_header(stream: BinaryIO) -> PlyData:

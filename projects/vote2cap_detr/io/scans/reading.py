@@ -5,6 +5,7 @@ from pathlib import Path
 from ...errors import InputError
 from .limits import MAX_FILE_GIB, check_file_size
 from .meshes import mesh_points
+from .pointcept import pointcept_folder, read_pointcept
 from .scan import Scan
 
 _READ = (".ply", ".pcd", ".obj", ".glb", ".las", ".laz", ".xyz", ".txt", ".csv", ".npy", ".bin")
@@ -40,6 +41,8 @@ def read_scan(path: str | Path, min_points: int = 0) -> Scan:
 
 
 def _read(path: Path, min_points: int) -> Scan:
+    if folder := pointcept_folder(path):
+        return read_pointcept(folder)
     suffix = path.suffix.lower()
     if suffix not in _READ:
         instead = _EXPORT_INSTEAD.get(suffix, f"one of {', '.join(_READ)}")

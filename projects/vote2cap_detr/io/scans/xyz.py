@@ -17,8 +17,8 @@ from .columns import (
     NORMAL_NAMES,
     POSITION_NAMES,
     column_key,
-    scan_from_array,
     scan_from_columns,
+    scan_from_table,
 )
 from .limits import MAX_TEXT_GIB, check_file_size, check_point_count
 from .scan import Scan
@@ -49,7 +49,7 @@ def read_xyz(path: Path) -> Scan:
         return scan_from_columns({name: table[i].to_numpy() for i, name in layout.columns.items()})
     values = table.to_numpy()
     numbered = values.shape[1] > 3 and _are_row_numbers(values[:, 0])
-    return scan_from_array(values[:, 1:] if numbered else values)
+    return scan_from_table(values[:, 1:] if numbered else values)
 
 
 def _parse(text: str) -> tuple[pd.DataFrame, _Layout]:
