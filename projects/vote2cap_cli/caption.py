@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from ._drawing import add_score_threshold
+from ._frame import add_frame_arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,8 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--config", metavar="FILE", help="builds the model; needed if it has parts of your own")
     add("--vocabulary", metavar="FILE", help="for a checkpoint in the authors' format")
     add("--out-dir", default="captions", metavar="DIR", help="default: %(default)s")
-    add("--up", help="the axis that points up: x, y or z, or as in --up=-y (default: found)")
-    add("--units", help="m, cm, mm, ft or in (default: m)")
+    add_frame_arguments(parser)
     add(
         "--align",
         choices=("auto", "none"),
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from dataclasses import asdict
+    from dataclasses import asdict, fields
 
     from vote2cap_detr.apis.caption import caption_scans
     from vote2cap_detr.apis.inferencer import Vote2CapInferencer, list_scans
@@ -44,7 +44,8 @@ def run(args: Namespace) -> None:
     from vote2cap_detr.pretrained.releases import DEFAULT_RELEASE
 
     fill_color = NEUTRAL_GRAY if args.fill_color == [] else args.fill_color
-    options = ScanOptions(args.up, args.units, args.align, fill_color, args.keep_order, args.seed)
+    given = {field.name: getattr(args, field.name) for field in fields(ScanOptions)}
+    options = ScanOptions(**given | dict(fill_color=fill_color))
     scans = list_scans(args.scans)
     weights = args.weights or DEFAULT_RELEASE
     caption_scans(

@@ -17,8 +17,8 @@ from ..datasets.prepared import SCANNET_CLASSES
 from ..errors import InputError
 from ..io.files import atomic_path
 from ..io.validation import validate
+from ..ops.corners import box_corners
 from .base import ScanMetric
-from .boxes import box_corners
 from .captioning import as_sentence
 from .fields import ClassProbabilities, Metres, Probability
 from .results import PredictedBoxes, ScanResult

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..errors import InputError
-from ..evaluation.boxes import box_corners
 from ..io.scans import Scan
+from ..ops.corners import box_corners
 from .cleaning import bulk_bounds
 from .floor import Floor, Surfaces, likeliest
 from .options import METRES_PER_UNIT, ScanOptions
@@ -49,8 +49,12 @@ class Frame:
         aligning = Rotation.from_rotvec([0, 0, self.turn]) * self.levelling
         return aligning.as_matrix() @ _STANDING_UP[self.up]
 
+    @property
+    def scale(self) -> float:
+        return METRES_PER_UNIT[self.units]
+
     def to_model(self, scan: Scan) -> Scan:
-        scale = METRES_PER_UNIT[self.units]
+        scale = self.scale
         positions = (scan.positions - self.origin) @ (scale * self.rotation.T)
         normals = scan.normals
         if normals is not None:

@@ -1,5 +1,6 @@
 """What a user can say about a scan."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -17,6 +18,8 @@ class ScanOptions:
     fill_color: Sequence[float] | None = None  # rgb in 0..255, for a scan that has no colour
     keep_order: bool = False
     seed: int = 0
+    scale: float | None = None  # metres per unit of the file
+    height: float | None = None  # metres from the lowest floor to the top, which gives the scale
 
     def __post_init__(self) -> None:
         choices = dict(up=(None, *UP_AXES), units=(None, *METRES_PER_UNIT), align=("auto", "none"))
@@ -24,6 +27,11 @@ class ScanOptions:
             if getattr(self, name) not in allowed:
                 listed = ", ".join(filter(None, allowed))
                 raise InputError(f"{name} must be one of {listed}, not {getattr(self, name)!r}.")
+        for name in ("scale", "height"):
+            if (value := getattr(self, name)) is not None and not 0 < value < math.inf:
+                raise InputError(f"the {name} must be a number above 0, not {value}.")
+        if sum(value is not None for value in (self.units, self.scale, self.height)) > 1:
+            raise InputError("give only one of units, scale and height.")
         color = self.fill_color
         if color is not None and not (len(color) == 3 and all(0 <= c <= 255 for c in color)):
             raise InputError("the fill colour must be three numbers in 0..255.")

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..evaluation.boxes import CORNER_SIGNS, box_corners
+from ..ops.corners import CORNER_SIGNS, box_corners
 from .legend import BADGE_RADIUS, FAINT_INK, INK, draw_badge, draw_legend, font
 from .scene import Color, Scene, boxes_of
 from .splatting import Camera, render_colors, render_depth
