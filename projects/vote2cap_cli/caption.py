@@ -43,9 +43,11 @@ def run(args: Namespace) -> None:
     from vote2cap_detr.preparation.options import ScanOptions
     from vote2cap_detr.pretrained.releases import DEFAULT_RELEASE
 
-    fill_color = NEUTRAL_GRAY if args.fill_color == [] else args.fill_color
-    given = {field.name: getattr(args, field.name) for field in fields(ScanOptions)}
-    options = ScanOptions(**given | dict(fill_color=fill_color))
+    if args.fill_color == []:
+        args.fill_color = NEUTRAL_GRAY
+    options = ScanOptions(
+        **{field.name: getattr(args, field.name) for field in fields(ScanOptions)}
+    )
     scans = list_scans(args.scans)
     weights = args.weights or DEFAULT_RELEASE
     caption_scans(
