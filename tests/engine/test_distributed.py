@@ -52,7 +52,7 @@ def uneven_rooms(rooms, tmp_path_factory):
     for source in ("scannet", "scanrefer"):
         index = read_index(folder.index(source, "train"))
         empty, silent, *_ = index["data_list"] = index["data_list"][:4]
-        empty["objects"] = []
+        empty.update(objects=[], checksums={})
         folder.instances(empty["scan_id"]).write_bytes(bytes(4 * empty["num_points"]))
         for item in silent["objects"]:
             item["descriptions"] = []

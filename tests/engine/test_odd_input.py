@@ -31,7 +31,8 @@ def three_hundred_objects(scan, points, instances):
     boxes = [[*point[:3], 0.3, 0.3, 0.3] for point in points[:300].tolist()]
     first = scan["objects"][0]
     scan["objects"] = [first | {"object_id": n, "box": box} for n, box in enumerate(boxes)]
-    return points, np.arange(len(points), dtype=np.int32) % 301
+    instances[:300], instances[300:] = np.arange(1, 301), 0
+    return points, instances
 
 
 def fewer_points_than_tokens(scan, points, instances):
@@ -74,6 +75,7 @@ def make_odd_scans(data):
         scan = read_index(data.index("scanrefer", "train"))["data_list"][0]
         points = np.fromfile(data.points(scan["scan_id"]), np.float32).reshape(-1, 9)
         instances = np.fromfile(data.instances(scan["scan_id"]), np.int32)
+        del scan["checksums"]
         points, instances = oddity(scan, points, instances)
         points.tofile(data.points(oddity.__name__))
         instances.tofile(data.instances(oddity.__name__))

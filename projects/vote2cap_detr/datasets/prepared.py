@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import AfterValidator, Field, ValidationInfo, with_config
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
@@ -13,6 +13,9 @@ from ..io.scans.limits import MAX_POINTS
 from ..io.validation import validate
 
 FORMAT_VERSION = 1
+
+Kind = Literal["points", "instances", "multiview"]  # of a scan's files
+COLUMNS: dict[Kind, int] = {"points": 9, "instances": 1, "multiview": 128}  # of 4 bytes each
 
 SCANNET_CLASSES = (
     "cabinet", "bed", "chair", "sofa", "table", "door", "window", "bookshelf", "picture",
@@ -59,6 +62,7 @@ class ScanRecord(TypedDict):
     num_points: Annotated[int, AfterValidator(_check_num_points)]
     labelled: bool  # False for ScanNet's test scans, whose objects are unknown
     objects: list[ObjectRecord]
+    checksums: NotRequired[dict[Kind, int]]  # the CRC-32 of each file
 
 
 @with_config(strict=True)
@@ -107,14 +111,17 @@ class PreparedFolder:
     def vocabulary(self, source: str) -> Path:
         return self.root / f"{source}_vocabulary.json"
 
+    def array(self, kind: Kind, scan_id: str) -> Path:
+        return self.root / kind / f"{scan_id}.bin"
+
     def points(self, scan_id: str) -> Path:
         """Raw float32 [N, 9]: xyz in metres, rgb in 0..255, normal."""
-        return self.root / "points" / f"{scan_id}.bin"
+        return self.array("points", scan_id)
 
     def instances(self, scan_id: str) -> Path:
         """Raw int32 [N]: 1 + the position of the point's object in `objects`, or 0."""
-        return self.root / "instances" / f"{scan_id}.bin"
+        return self.array("instances", scan_id)
 
     def multiview(self, scan_id: str) -> Path:
         """Raw float32 [N, 128], row for row with the points. Optional."""
-        return self.root / "multiview" / f"{scan_id}.bin"
+        return self.array("multiview", scan_id)

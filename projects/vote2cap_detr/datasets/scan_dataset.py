@@ -2,6 +2,7 @@
 
 import pickle
 from collections import Counter
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,7 +13,8 @@ from mmengine.dataset import BaseDataset
 from ..errors import InputError
 from ..io.vocabulary import read_vocabulary
 from ..text.vocabulary import Sentence, Vocabulary
-from .prepared import Index, PreparedFolder, ScanRecord, read_index
+from .integrity import ScanFiles
+from .prepared import COLUMNS, Index, PreparedFolder, ScanRecord, read_index
 from .sampler import Draw
 from .transforms import numpy_seed
 
@@ -24,6 +26,10 @@ Get ScanNet (https://github.com/ScanNet/ScanNet) and ScanRefer
 
 Or name a prepared folder with --data-root. docs/data.md has the details, also for Nr3D and your
 own scans. `bash tools/quickstart.sh` needs no download."""
+
+
+class _ReadAgainError(Exception):
+    """A scan's files are sound, but were written to or replaced since they were last checked."""
 
 
 @DATASETS.register_module()
@@ -59,23 +65,27 @@ class ScanDataset(BaseDataset):
         index = self._read_index()
         self._metainfo["classes"] = index["metainfo"]["classes"]
         scans = index["data_list"]
-        for scan in scans:
-            self._check_files(scan["scan_id"], scan["num_points"])
         [(scan_id, count)] = Counter(scan["scan_id"] for scan in scans).most_common(1)
         if count > 1:
             raise InputError(f"{self.ann_file}: lists the scan {scan_id} {count} times.")
+        kinds = [kind for kind in COLUMNS if self.multiview or kind != "multiview"]
+        path = Path(self.ann_file)
+        self._files = {scan["scan_id"]: ScanFiles(path, scan, kinds) for scan in scans}
         return [self._data_info(scan) for scan in scans]
 
     def __getitem__(self, index: int) -> Any:
-        if isinstance(index, Draw):
-            with numpy_seed(index.seed):
+        while True:
+            seeded = numpy_seed(index.seed) if isinstance(index, Draw) else nullcontext()
+            with seeded, suppress(_ReadAgainError):
                 return super().__getitem__(int(index))
-        return super().__getitem__(index)
 
     def prepare_data(self, idx: int) -> Any:
         info = self.get_data_info(idx)
-        self._check_files(info["scan_id"], info["num_points"])  # they may have changed since
-        return self.pipeline(info)
+        try:
+            return self.pipeline(info)
+        finally:  # after the read, so that no change slips between the two
+            if not self._files[info["scan_id"]].stayed_sound():
+                raise _ReadAgainError
 
     def descriptions(self) -> list[list[Sentence]]:
         """The descriptions of each described object."""
@@ -107,23 +117,6 @@ class ScanDataset(BaseDataset):
             "instances_path": str(self.folder.instances(scan_id)),
             "multiview_path": str(self.folder.multiview(scan_id)) if self.multiview else None,
         }
-
-    def _check_files(self, scan_id: str, num_points: int) -> None:
-        if Path(scan_id).name != scan_id:
-            raise InputError(f"{self.ann_file}: the scan id {scan_id!r} is not a plain name.")
-        columns = {self.folder.points(scan_id): 9, self.folder.instances(scan_id): 1}
-        if self.multiview:
-            columns[self.folder.multiview(scan_id)] = 128
-        for path, width in columns.items():
-            if (
-                not path.is_file()
-                or path.stat().st_size != num_points * width * np.float32().nbytes
-            ):
-                flag = " with --multiview FILE" if width == 128 else ""
-                raise InputError(
-                    f"{path} is missing, or does not hold the {num_points} points that "
-                    f"{self.ann_file} lists. Run tools/create_data.py again{flag}."
-                )
 
 
 @DATASETS.register_module()

@@ -8,7 +8,7 @@ def written(data):
     return {path.stem: path.stat().st_mtime_ns for path in data.out.root.glob("points/*")}
 
 
-def test_only_changed_or_damaged_scans_are_converted_again(rooms):
+def test_only_changed_or_damaged_scans_are_converted_again(rooms, capsys):
     rooms.convert()
     before, points = written(rooms), rooms.points("val0000_00")
     info = rooms.raw / "scans/val0000_00/val0000_00.txt"
@@ -18,7 +18,9 @@ def test_only_changed_or_damaged_scans_are_converted_again(rooms):
     rooms.out.instances("test0000_00").write_bytes(b"")
     rooms.convert()
     changed = {scan_id for scan_id, time in written(rooms).items() if time != before[scan_id]}
-    assert changed == {"val0000_00", "test0000_00"}
+    assert changed == {"val0000_00"}
+    assert "2 of 4 scans are already converted" in capsys.readouterr().out
+    assert rooms.instances("test0000_00").any()
     np.testing.assert_allclose(rooms.points("val0000_00")[:, 0], points[:, 0] + 1, atol=1e-5)
 
 

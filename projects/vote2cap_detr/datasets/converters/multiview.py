@@ -9,13 +9,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...errors import InputError
-from ...io.files import write_json
-from ..prepared import PreparedFolder
+from ..prepared import COLUMNS
 from .scan2cap_scan import Scan2CapScan
 from .source import ScanSource
-from .store import fingerprint, has_size, read_marker, write_array
+from .store import ScanStore, fingerprint
 
-CHANNELS = 128
+CHANNELS = COLUMNS["multiview"]
 
 _SCANS_COMPARED = 5
 _ROWS_COMPARED = 10_000
@@ -25,7 +24,6 @@ _MAX_ROUGHNESS = 0.95  # shuffled rows give 1
 @dataclass(frozen=True)
 class MultiviewFile:
     path: Path
-    folder: PreparedFolder
 
     def check(self, sources: Sequence[ScanSource]) -> None:
         scans = [source for source in sources if isinstance(source, Scan2CapScan)]
@@ -58,22 +56,16 @@ class MultiviewFile:
                         "ones. Features hold only for the sampling that they were computed from."
                     )
 
-    def finished(self, scan_id: str, num_points: int) -> bool:
-        whole = has_size(self.folder.multiview(scan_id), 4 * CHANNELS * num_points)
-        return whole and read_marker(self._marker(scan_id), self._fingerprint()) is not None
+    def finished(self, store: ScanStore, scan_id: str) -> bool:
+        return store.has_features(scan_id, self._fingerprint())
 
-    def discard(self, scan_id: str) -> None:
-        self._marker(scan_id).unlink(missing_ok=True)
-        self.folder.multiview(scan_id).unlink(missing_ok=True)
-
-    def convert(self, scan_id: str) -> None:
+    def convert(self, store: ScanStore, scan_id: str) -> None:
         stamp = self._fingerprint()
         with self._open() as file:
             features = file[scan_id][:]
         if not np.isfinite(features).all():
             raise InputError(f"{self.path}: {scan_id} has features that are not finite.")
-        write_array(self.folder.multiview(scan_id), features, "<f4")
-        write_json(self._marker(scan_id), {"fingerprint": stamp})
+        store.write_features(scan_id, features, stamp)
 
     def _open(self) -> Any:
         import h5py
@@ -87,9 +79,6 @@ class MultiviewFile:
 
     def _fingerprint(self) -> str:
         return fingerprint(self.path.resolve(), [self.path])
-
-    def _marker(self, scan_id: str) -> Path:
-        return self.folder.root / "finished" / "multiview" / f"{scan_id}.json"
 
 
 def looks_shuffled(xyz: np.ndarray, features: np.ndarray) -> bool:

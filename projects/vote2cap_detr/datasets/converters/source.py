@@ -2,9 +2,9 @@
 
 import zlib
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -30,6 +30,7 @@ class SourceScan:
     instances: np.ndarray  # [N]: object id + 1, or 0. Objects without a box may appear
     objects: list[ObjectRecord]
     labelled: bool = True
+    notes: dict[str, Any] = field(default_factory=dict)  # JSON, for `convert_splits`' `review`
 
     def sample(self, scan_id: str, sampling: Sampling) -> "SourceScan":
         rows = sampling.rows(len(self.points), scan_id)

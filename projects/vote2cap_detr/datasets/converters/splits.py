@@ -1,12 +1,15 @@
 """The steps that every converter shares: check, convert the scans, write the indexes."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ...errors import InputError
-from ...io.files import write_json
+from ...io.files import read_json, write_json
 from ...io.vocabulary import read_vocabulary, write_vocabulary
 from ...text.vocabulary import Vocabulary
 from ..prepared import FORMAT_VERSION, Index, IndexMetainfo, PreparedFolder, ScanRecord, read_index
@@ -14,7 +17,7 @@ from .descriptions import Description
 from .multiview import MultiviewFile
 from .parallel import map_scans
 from .source import ScanSource
-from .store import ScanStore
+from .store import Marker, ScanStore
 
 SPLITS = ("train", "val", "test")
 
@@ -36,23 +39,29 @@ def convert_splits(
     vocabulary: str | Path | None = None,
     multiview: str | Path | None = None,
     workers: int | None = None,
+    review: Callable[[dict[str, Any]], None] | None = None,
 ) -> None:
-    """The vocabulary takes its name from the last split's source."""
+    """The vocabulary takes its name from the last split's source.
+
+    `review` gets each scan's `SourceScan.notes` by its id, and may refuse to have them indexed.
+    """
     folder = PreparedFolder(Path(out_dir))
     scans = list({scan.scan_id: scan for split in splits for scan in split.scans}.values())
     words = read_vocabulary(vocabulary) if vocabulary else None
-    features = MultiviewFile(Path(multiview), folder) if multiview else None
+    features = MultiviewFile(Path(multiview)) if multiview else None
     _check_objects(splits, scans)
     _report_overlap(splits)
     if features:
         features.check(scans)
 
-    for split in splits:
-        folder.index(split.source, split.name).unlink(missing_ok=True)
-    records = _convert_scans(scans, folder, workers)
+    own = [folder.index(split.source, split.name) for split in splits]
+    markers = _convert_scans(scans, folder, own, workers)
     if features:
-        _convert_features(features, records.values(), workers)
+        _convert_features(features, markers, folder, own, workers)
+    if review:
+        review({scan_id: marker["notes"] for scan_id, marker in markers.items()})
 
+    records = {scan_id: ScanStore(folder).record(marker) for scan_id, marker in markers.items()}
     listed = [_describe(split, records) for split in splits]
     if words is None:
         words = Vocabulary.from_descriptions(
@@ -63,14 +72,24 @@ def convert_splits(
             for item in record["objects"]
             for tokens in item["descriptions"]
         )
+    metainfo = IndexMetainfo(format_version=FORMAT_VERSION, classes=list(classes))
+    indexes = [Index(metainfo=metainfo, data_list=data_list) for data_list in listed]
+    for path, index in zip(own, indexes, strict=True):  # all first, lest old ones stay beside new
+        if not _lists_the_same(path, index):
+            path.unlink(missing_ok=True)
     write_vocabulary(folder.vocabulary(splits[-1].source), words)
     print(f"{folder.vocabulary(splits[-1].source)}: {len(words)} words")
-    metainfo = IndexMetainfo(format_version=FORMAT_VERSION, classes=list(classes))
-    for split, data_list in zip(splits, listed, strict=True):
-        if data_list:
-            path = folder.index(split.source, split.name)
-            write_json(path, Index(metainfo=metainfo, data_list=data_list))
-            print(f"{path}: {_summary(split, data_list)}")
+    for split, path, index in zip(splits, own, indexes, strict=True):
+        if index["data_list"]:
+            write_json(path, index)
+            print(f"{path}: {_summary(split, index['data_list'])}")
+
+
+def _lists_the_same(path: Path, index: Index) -> bool:
+    try:
+        return read_json(path) == index
+    except InputError:
+        return False
 
 
 def _check_objects(splits: Sequence[Split], scans: Sequence[ScanSource]) -> None:
@@ -104,40 +123,47 @@ def _report_overlap(splits: Sequence[Split]) -> None:
 
 
 def _convert_scans(
-    scans: Sequence[ScanSource], folder: PreparedFolder, workers: int | None
-) -> dict[str, ScanRecord]:
-    store = ScanStore(folder)
-    records = {scan.scan_id: record for scan in scans if (record := store.finished(scan))}
-    if records:
-        print(f"{len(records)} of {len(scans)} scans are already converted.")
-    waiting = [scan for scan in scans if scan.scan_id not in records]
-    if waiting:
-        _remove_indexes_of({scan.scan_id for scan in waiting}, folder)
-    converted = map_scans(store.convert, waiting, "Converting", workers)
-    return records | {record["scan_id"]: record for record in converted}
-
-
-def _remove_indexes_of(scan_ids: set[str], folder: PreparedFolder) -> None:
-    """Another data set in the folder must not describe points that are about to change."""
-    for path in sorted(folder.root.glob(folder.index("*", "*").name)):
-        try:
-            listed = read_index(path)["data_list"]
-        except InputError:  # no data set would read it either
-            continue
-        if any(record["scan_id"] in scan_ids for record in listed):
-            path.unlink()
-            print(f"Removed {path}, whose scans have changed. Convert that data set again.")
+    scans: Sequence[ScanSource], folder: PreparedFolder, own: list[Path], workers: int | None
+) -> dict[str, Marker]:
+    finished = ScanStore(folder).finished
+    markers = {scan.scan_id: marker for scan in scans if (marker := finished(scan))}
+    if markers:
+        print(f"{len(markers)} of {len(scans)} scans are already converted.")
+    waiting = {scan.scan_id: scan for scan in scans if scan.scan_id not in markers}
+    with _store_for(waiting, folder, own) as store:
+        converted = map_scans(store.convert, list(waiting.values()), "Converting", workers)
+    return markers | dict(zip(waiting, converted, strict=True))
 
 
 def _convert_features(
-    features: MultiviewFile, records: Collection[ScanRecord], workers: int | None
+    features: MultiviewFile,
+    scan_ids: Collection[str],
+    folder: PreparedFolder,
+    own: list[Path],
+    workers: int | None,
 ) -> None:
-    waiting = [
-        r["scan_id"] for r in records if not features.finished(r["scan_id"], r["num_points"])
-    ]
-    for scan_id in waiting:  # all first, so that an interruption cannot leave a mixture
-        features.discard(scan_id)
-    map_scans(features.convert, waiting, "Multi-view features", workers)
+    waiting = [name for name in scan_ids if not features.finished(ScanStore(folder), name)]
+    with _store_for(waiting, folder, own) as store:
+        map_scans(partial(features.convert, store), waiting, "Multi-view features", workers)
+
+
+@contextmanager
+def _store_for(
+    scan_ids: Collection[str], folder: PreparedFolder, own: list[Path]
+) -> Iterator[ScanStore]:
+    """No index, not even another data set's, may outlive the scans that it describes."""
+    others = []
+    for path in sorted(folder.root.glob(folder.index("*", "*").name)) if scan_ids else ():
+        with suppress(InputError):  # no data set would read it either
+            listed = [] if path in own else read_index(path)["data_list"]
+            if any(record["scan_id"] in scan_ids for record in listed):
+                others.append(path)
+    try:
+        yield ScanStore(folder, own + others)
+    finally:
+        for path in others:
+            if not path.exists():
+                print(f"Removed {path}, whose scans have changed. Convert that data set again.")
 
 
 def _describe(split: Split, records: dict[str, ScanRecord]) -> list[ScanRecord]:

@@ -1,20 +1,27 @@
 """Writing scans into a prepared folder, and knowing which are already there.
 
-A scan is finished once its marker exists. The marker is removed first and written last, and
-holds a fingerprint of the scan's inputs and options.
+A scan is finished once its marker exists and its files have the marker's checksums. The marker is
+removed first and written last, and holds a fingerprint of the scan's inputs and options. Files
+that come out as they were are left alone, so a job that reads them goes on.
 """
 
 import hashlib
-from collections.abc import Iterable
+import zlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...errors import InputError
 from ...io.files import atomic_path, read_json, write_json
-from ..prepared import FORMAT_VERSION, PreparedFolder, ScanRecord
+from ..checksums import file_checksum
+from ..prepared import FORMAT_VERSION, Kind, PreparedFolder, ScanRecord
 from .source import ScanSource
+
+Marker = dict[str, Any]  # `fingerprint` and `checksums`; a scan's also `record` and `notes`
 
 
 def fingerprint(options: object, files: Iterable[Path]) -> str:
@@ -23,56 +30,82 @@ def fingerprint(options: object, files: Iterable[Path]) -> str:
     return hashlib.sha256(repr((FORMAT_VERSION, options, states)).encode()).hexdigest()
 
 
-def read_marker(path: Path, wanted: str) -> dict | None:
-    """The marker's content, if it is whole and has the wanted fingerprint."""
-    try:
-        marker = read_json(path)
-    except InputError:
-        return None
-    return marker if isinstance(marker, dict) and marker.get("fingerprint") == wanted else None
-
-
-def write_array(path: Path, array: np.ndarray, dtype: str) -> None:
+def write_array(path: Path, array: np.ndarray) -> None:
     with atomic_path(path) as partial:
-        partial.write_bytes(array.astype(dtype, copy=False).tobytes())
-
-
-def has_size(path: Path, size: int) -> bool:
-    return path.is_file() and path.stat().st_size == size
+        partial.write_bytes(array.data)
 
 
 @dataclass(frozen=True)
 class ScanStore:
     folder: PreparedFolder
+    indexes: Sequence[Path] = ()  # removed before any scan gets other content than it had
 
-    def finished(self, source: ScanSource) -> ScanRecord | None:
-        scan_id = source.scan_id
-        marker = read_marker(self._marker(scan_id), fingerprint(source, source.files))
-        if marker is None:
-            return None
-        count = marker["record"]["num_points"]
-        sizes = {self.folder.points(scan_id): 36 * count, self.folder.instances(scan_id): 4 * count}
-        return marker["record"] if all(has_size(*item) for item in sizes.items()) else None
+    def finished(self, source: ScanSource) -> Marker | None:
+        return self._sound("scans", source.scan_id, fingerprint(source, source.files))
 
-    def convert(self, source: ScanSource) -> ScanRecord:
-        scan_id = source.scan_id
+    def has_features(self, scan_id: str, stamp: str) -> bool:
+        return self._sound("multiview", scan_id, stamp) is not None
+
+    def convert(self, source: ScanSource) -> Marker:
         stamp = fingerprint(source, source.files)  # before reading, in case they change meanwhile
-        self._marker(scan_id).unlink(missing_ok=True)
-        self.folder.multiview(scan_id).unlink(missing_ok=True)  # it went with the old rows
-        scan = source.read()
+        scan, scan_id = source.read(), source.scan_id
         if not len(scan.points) or not np.isfinite(scan.points).all():
             raise InputError(f"{source.files[0]}: has no points, or points that are not finite.")
 
         positions = {item["object_id"] + 1: n for n, item in enumerate(scan.objects, start=1)}
         distinct, inverse = np.unique(scan.instances, return_inverse=True)
-        instances = np.array([positions.get(value, 0) for value in distinct.tolist()])[inverse]
-        write_array(self.folder.points(scan_id), scan.points, "<f4")
-        write_array(self.folder.instances(scan_id), instances, "<i4")
+        instances = np.array([positions.get(n, 0) for n in distinct.tolist()], "<i4")[inverse]
+        points = np.ascontiguousarray(scan.points, "<f4")
+        if zlib.crc32(points.data) != self._former("scans", "points", scan_id):
+            self._marker("multiview", scan_id).unlink(missing_ok=True)
+            self.folder.multiview(scan_id).unlink(missing_ok=True)  # it went with the old rows
         record = ScanRecord(
             scan_id=scan_id, num_points=len(instances), labelled=scan.labelled, objects=scan.objects
         )
-        write_json(self._marker(scan_id), {"fingerprint": stamp, "record": record})
-        return record
+        marker = {"fingerprint": stamp, "record": record, "notes": scan.notes}
+        return self._write("scans", scan_id, {"points": points, "instances": instances}, marker)
 
-    def _marker(self, scan_id: str) -> Path:
-        return self.folder.root / "finished" / "scans" / f"{scan_id}.json"
+    def write_features(self, scan_id: str, features: np.ndarray, stamp: str) -> None:
+        features = np.ascontiguousarray(features, "<f4")
+        self._write("multiview", scan_id, {"multiview": features}, {"fingerprint": stamp})
+
+    def record(self, marker: Marker) -> ScanRecord:
+        """With the checksums of all the scan's files, whichever conversion wrote them."""
+        features = self._read("multiview", marker["record"]["scan_id"]).get("checksums", {})
+        return marker["record"] | {"checksums": marker["checksums"] | features}
+
+    def _write(
+        self, group: str, scan_id: str, arrays: dict[Kind, np.ndarray], marker: Marker
+    ) -> Marker:
+        checksums = {kind: zlib.crc32(array.data) for kind, array in arrays.items()}
+        former = {kind: self._former(group, kind, scan_id) for kind in arrays}
+        if former not in (checksums, {"multiview": None}):  # first features contradict no index
+            for path in self.indexes:
+                path.unlink(missing_ok=True)
+        self._marker(group, scan_id).unlink(missing_ok=True)
+        for kind, array in arrays.items():
+            if file_checksum(path := self.folder.array(kind, scan_id)) != checksums[kind]:
+                write_array(path, array)
+        write_json(self._marker(group, scan_id), marker := marker | {"checksums": checksums})
+        return marker
+
+    def _former(self, group: str, kind: Kind, scan_id: str) -> int | None:
+        """The checksum of what the folder's indexes take the file to hold."""
+        checksums = self._read(group, scan_id).get("checksums")
+        return checksums[kind] if checksums else file_checksum(self.folder.array(kind, scan_id))
+
+    def _sound(self, group: str, scan_id: str, stamp: str) -> Marker | None:
+        marker = self._read(group, scan_id)
+        if marker.get("fingerprint") != stamp or "checksums" not in marker:
+            return None
+        found = {k: file_checksum(self.folder.array(k, scan_id)) for k in marker["checksums"]}
+        return marker if found == marker["checksums"] else None
+
+    def _read(self, group: str, scan_id: str) -> Marker:
+        with suppress(InputError):
+            if isinstance(marker := read_json(self._marker(group, scan_id)), dict):
+                return marker
+        return {}
+
+    def _marker(self, group: str, scan_id: str) -> Path:
+        return self.folder.root / "finished" / group / f"{scan_id}.json"
