@@ -27,7 +27,11 @@ setup(
     packages=find_packages("projects"),
     package_data={"vote2cap_detr.visualization": ["web/*"]},
     install_requires=read_requirements("runtime") + read_requirements("toolbox"),
-    extras_require={"dev": read_requirements("dev")},
+    extras_require={
+        "e57": ["pye57"],
+        "draco": ["DracoPy>=2"],
+        "dev": read_requirements("dev"),
+    },
     entry_points={"console_scripts": ["vote2cap = vote2cap_cli:main"]},
     cmdclass={"build_py": BuildWithConfigs},
 )

@@ -2,8 +2,10 @@
 
 from functools import partial
 
+import DracoPy
 import laspy
 import numpy as np
+import pye57
 import trimesh
 from plyfile import PlyData, PlyElement
 from pypcd4 import Encoding, PointCloud
@@ -69,6 +71,42 @@ def write_glb(path, points):
     trimesh.Scene(cloud).export(path)
 
 
+def write_pts(path, points):
+    values = np.c_[points[:, :3], points[:, 3:6].mean(axis=1).round(), points[:, 3:6]]
+    np.savetxt(path, values, "%.9g", header=str(len(points)), comments="")
+
+
+def write_asc(path, points):
+    np.savetxt(path, points, "%.9g", header=f"//X Y Z R G B Nx Ny Nz\n{len(points)}", comments="")
+
+
+def write_splat(path, points):
+    rows = np.zeros(len(points), [("center and scale", "<f4", 6), ("rgba and turn", "u1", 8)])
+    rows["center and scale"] = np.c_[points[:, :3], np.full((len(points), 3), 0.02)]
+    rows["rgba and turn"] = np.c_[points[:, 3:6], np.full((len(points), 5), 255)]
+    rows.tofile(path)
+
+
+def write_e57(path, points, poses=(((1, 0, 0, 0), (0, 0, 0)),)):
+    """The same points once for each pose: a quaternion (w first) and a translation."""
+    names = ["cartesianX", "cartesianY", "cartesianZ", "colorRed", "colorGreen", "colorBlue"]
+    with pye57.E57(str(path), "w") as file:
+        for rotation, translation in poses:
+            columns = dict(zip(names, points[:, :6].T, strict=True))
+            file.write_scan_raw(
+                columns,
+                rotation=np.array(rotation, float),
+                translation=np.array(translation, float),
+            )
+
+
+def write_drc(path, points):
+    colors = points[:, 3:6].astype(np.uint8)
+    path.write_bytes(
+        DracoPy.encode(points[:, :3], colors=colors, quantization_bits=22, preserve_order=True)
+    )
+
+
 WRITERS = {
     "binary.ply": write_ply,
     "big_endian_double.ply": partial(write_ply, position_type="f8", byte_order=">"),
@@ -84,6 +122,11 @@ WRITERS = {
     "points.xyz": lambda path, points: np.savetxt(path, points[:, :6], "%.9g"),
     "points.txt": partial(np.savetxt, fmt="%.9g", delimiter="\t"),
     "points.csv": partial(np.savetxt, fmt="%.9g", delimiter=",", header=",".join(NAMES)),
+    "points.pts": write_pts,
+    "points.asc": write_asc,
+    "points.splat": write_splat,
+    "points.e57": write_e57,
+    "points.drc": write_drc,
     "points.npy": np.save,
     "mmdet3d.bin": lambda path, points: points[:, :6].astype(np.float32).tofile(path),
     "prepared.bin": lambda path, points: points.astype(np.float32).tofile(path),

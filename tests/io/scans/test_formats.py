@@ -8,6 +8,7 @@ from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.scans import read_scan, scan_from_array
 
 WITHOUT_NORMALS = ("splats.ply", ".obj", ".glb", ".las", ".LAZ", ".xyz", "mmdet3d.bin")
+WITHOUT_NORMALS += (".pts", ".splat", ".e57", ".drc")
 
 
 def random_points(seed=0, count=600):
@@ -35,7 +36,7 @@ def test_every_format_gives_the_points_in_order(tmp_path, name):
     WRITERS[name](tmp_path / name, POINTS)
     scan = read_scan(tmp_path / name, min_points=40000)
     assert_holds(scan, POINTS[:, :6] if name.endswith(WITHOUT_NORMALS) else POINTS)
-    assert scan.up == {"glb": "y", "las": "z", "LAZ": "z"}.get(name[-3:])
+    assert scan.up == {"glb": "y", "las": "z", "LAZ": "z", "e57": "z"}.get(name[-3:])
 
 
 def test_a_ply_may_be_saved_on_windows_with_any_comment(tmp_path):
@@ -88,6 +89,32 @@ def test_faint_splats_are_dropped(tmp_path):
     write_splats(path, POINTS)
     path.write_bytes(path.read_bytes()[:-12] + np.float32([-6, -4, -4]).tobytes())
     assert_holds(read_scan(path), POINTS[:-1, :6])
+
+
+def test_faint_rows_of_a_splat_file_are_dropped(tmp_path):
+    path = tmp_path / "points.splat"
+    WRITERS[path.name](path, POINTS)
+    path.write_bytes(path.read_bytes()[:-5] + bytes([20, 255, 0, 0, 0]))
+    assert_holds(read_scan(path), POINTS[:-1, :6])
+
+
+@pytest.mark.parametrize("shape", [(20, 30), (1, 600), (3, 10, 20), (1, 3, 10, 20)])
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_point_maps_give_their_valid_pixels(tmp_path, shape, channels_first):
+    pixels = POINTS[:, :6].copy()
+    pixels[:200, :3], pixels[200:210, 2] = 0, np.nan
+    maps = pixels.reshape(*shape, 6)
+    np.save(tmp_path / "map.npy", np.moveaxis(maps, -1, -3) if channels_first else maps)
+    assert_holds(read_scan(tmp_path / "map.npy"), POINTS[210:, :6])
+
+
+@pytest.mark.parametrize(
+    ("array", "cause"),
+    [(np.ones((48, 64, 3), np.uint8), "a point map has"), (np.ones((8, 4000, 6)), "batch of 8")],
+)
+def test_pictures_and_batches_are_no_point_maps(array, cause):
+    with pytest.raises(InputError, match=cause):
+        scan_from_array(array)
 
 
 def test_real_files(shared):

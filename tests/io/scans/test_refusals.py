@@ -1,5 +1,6 @@
 import json
 import struct
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,19 @@ from vote2cap_detr.io.scans import limits, read_scan
 
 POINTS = np.random.default_rng(0).uniform(0, 200, (777, 9))
 POINTS[:, 6:] = [0, 0, 1]
-WITH_HEADER = [name for name in WRITERS if name[-3:] not in ("obj", "xyz", "txt", "csv", "bin")]
+WITH_HEADER = [
+    n for n in WRITERS if not n.endswith(("obj", "xyz", "txt", "csv", "pts", "asc", "bin"))
+]
+
+
+def cloud_of(count):
+    return {
+        "nodes": [{"mesh": 0}],
+        "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "mode": 0}]}],
+        "accessors": [{"bufferView": 0, "count": count, "type": "VEC3", "componentType": 5126}],
+        "bufferViews": [{"buffer": 0, "byteLength": 12}],
+        "buffers": [{"uri": "data:application/octet-stream;base64," + "A" * 16}],
+    }
 
 
 def write_bare_glb(path, header):
@@ -69,8 +82,10 @@ def test_too_large_a_file_is_refused(tmp_path, name, gib):
 @pytest.mark.parametrize(
     ("header", "cause"),
     [
-        ({"extensionsRequired": ["KHR_draco_mesh_compression"]}, "Draco. Export a GLB without"),
-        ({"accessors": [{"count": 10**9, "type": "VEC3", "componentType": 5126}]}, "claims more"),
+        ({"extensionsRequired": ["EXT_meshopt_compression"]}, "meshopt compression. Export a GLB"),
+        ({"scenes": [{"nodes": [0]}], "nodes": [{"children": [0]}]}, "its own ancestor"),
+        (cloud_of(10**9), "past the limit"),
+        (cloud_of(10**6), "claims more"),
     ],
 )
 def test_glb_headers_are_checked(tmp_path, header, cause):
@@ -80,7 +95,7 @@ def test_glb_headers_are_checked(tmp_path, header, cause):
 
 
 @pytest.mark.parametrize(
-    ("name", "instead"), [("a.usdz", "GLB"), ("a.E57", "LAS"), ("a.drc", "PLY")]
+    ("name", "instead"), [("a.usdz", "GLB"), ("a.PTX", "E57"), ("a.spz", "a splat PLY")]
 )
 def test_other_formats_name_what_to_export(name, instead):
     with pytest.raises(InputError, match=f"Export {instead}"):
@@ -101,8 +116,50 @@ def test_npy_is_never_unpickled(tmp_path):
 def test_links_are_not_followed_to_the_network(tmp_path):
     with file_server() as server:
         (tmp_path / "a.obj").write_text(f"mtllib {server.url}/a.mtl\nv 0 0 0\n")
-        write_bare_glb(tmp_path / "a.glb", {"buffers": [{"uri": f"{server.url}/a.bin"}]})
+        write_bare_glb(tmp_path / "a.glb", cloud_of(1) | {"buffers": [{"uri": f"{server.url}/a"}]})
         assert len(read_scan(tmp_path / "a.obj")) == 1
-        with pytest.raises(InputError):
+        with pytest.raises(InputError, match="not in its folder"):
             read_scan(tmp_path / "a.glb")
     assert not server.requests
+
+
+@pytest.mark.parametrize("uri", ["../outside.bin", "{}/outside.bin", "link.bin"])
+def test_links_are_not_followed_out_of_the_folder(tmp_path, uri):
+    (folder := tmp_path / "scans").mkdir()
+    (tmp_path / "outside.bin").write_bytes(bytes(12))
+    (folder / "link.bin").symlink_to(tmp_path / "outside.bin")
+    write_bare_glb(folder / "a.glb", cloud_of(1) | {"buffers": [{"uri": uri.format(tmp_path)}]})
+    with pytest.raises(InputError, match="not in its folder"):
+        read_scan(folder / "a.glb")
+
+
+@pytest.mark.parametrize(("name", "library"), [("a.e57", "pye57"), ("a.drc", "DracoPy")])
+def test_a_missing_library_is_named(tmp_path, monkeypatch, name, library):
+    (tmp_path / name).write_bytes(b"scan")
+    monkeypatch.setitem(sys.modules, library, None)
+    with pytest.raises(InputError, match=f"{name}: .*pip install {library}"):
+        read_scan(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["text.ply", "text.pcd", "points.obj", "points.xyz", "points.pts"])
+@pytest.mark.parametrize("damage", [b"\x10", b"\x1f", b"\xff", b"\x00", b"O"])
+@pytest.mark.parametrize("row", [0, 400])
+def test_a_bad_line_is_named(tmp_path, name, damage, row):
+    WRITERS[name](tmp_path / name, POINTS)
+    lines = (tmp_path / name).read_bytes().splitlines()
+    index = len(lines) - len(POINTS) + row
+    lines[index] = lines[index].replace(b".", b"." + damage, 1)
+    (tmp_path / name).write_bytes(b"\n".join(lines))
+    with pytest.raises(InputError, match=f"{name}: line {index + 1} has"):
+        read_scan(tmp_path / name)
+
+
+@pytest.mark.parametrize("name", ["text.ply", "text.pcd", "points.obj"])
+@pytest.mark.parametrize("kept", [3, 5])
+def test_a_short_line_is_named(tmp_path, name, kept):
+    WRITERS[name](tmp_path / name, POINTS)
+    lines = (tmp_path / name).read_text().splitlines()
+    lines[99] = " ".join(lines[99].split()[:kept])
+    (tmp_path / name).write_text("\n".join(lines))
+    with pytest.raises(InputError, match=f"{name}: line 100 has"):
+        read_scan(tmp_path / name)

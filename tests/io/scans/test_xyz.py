@@ -91,16 +91,36 @@ def as_text(values):
 
 @pytest.mark.parametrize("count", [20, 400, 2000])
 @pytest.mark.parametrize("white", [1, 255, 65535])
-def test_a_row_of_sums_is_refused_for_its_colour(tmp_path, count, white):
+def test_a_row_of_sums_does_not_rescale_the_colours(tmp_path, count, white):
     values = np.random.default_rng(0).uniform(0, [5, 4, 3, white, white, white], (count, 6))
-    cause = rf"scan.csv: most of its colours lie in 0\.\.{white}, but that of point {count + 1:,} "
-    with pytest.raises(InputError, match=cause):
-        read(tmp_path, HEADER + as_text([*values, values.sum(axis=0)]))
+    scan = read(tmp_path, HEADER + as_text([*values, values.sum(axis=0)]))
+    np.testing.assert_allclose(scan.colors[:-1], values[:, 3:] / white * 255, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["survey.pts", "survey.txt"])
+@pytest.mark.parametrize("intensity", [(0, 255), (-2048, 2047), (0, 1), (0, 0)])
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_pts_has_counts_and_an_intensity_before_the_colour(tmp_path, name, intensity, blocks):
+    rng = np.random.default_rng(0)
+    values = np.c_[
+        rng.random((300, 3)), rng.uniform(*intensity, 300), rng.integers(0, 256, (300, 3))
+    ]
+    text = "".join(f"{len(block)}\n{as_text(block)}" for block in np.split(values, blocks))
+    (tmp_path / name).write_text(text.replace(",", " "))
+    scan = read_scan(tmp_path / name)
+    np.testing.assert_allclose(np.c_[scan.positions, scan.colors], np.delete(values, 3, axis=1))
+
+
+def test_a_count_in_cloudcompares_file_says_nothing_of_its_columns(tmp_path):
+    values = np.random.default_rng(0).integers(256, size=(300, 7))
+    (tmp_path / "cloud.asc").write_text(f"300\n{as_text(values)}")
+    with pytest.raises(InputError, match="columns 4 to 6 or 5 to 7"):
+        read_scan(tmp_path / "cloud.asc")
 
 
 def test_an_odd_row_does_not_change_what_unnamed_columns_mean(tmp_path):
     values = np.random.default_rng(0).uniform(0, [5, 4, 3, 1, 255, 255, 255], (1000, 7))
-    with pytest.raises(InputError, match="that of point 1,001"):
-        read(tmp_path, as_text([*values, values.sum(axis=0)]))
+    scan = read(tmp_path, as_text([*values, values.sum(axis=0)]))
+    np.testing.assert_allclose(scan.colors[:-1], values[:, 4:], atol=1e-3)
     numbered = np.c_[[*range(999), 5000], values[:, :3]]
     np.testing.assert_allclose(read(tmp_path, as_text(numbered)).positions, values[:, :3])

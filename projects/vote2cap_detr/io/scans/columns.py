@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import logit
 
 from ...errors import InputError
 from .colors import MAX_STORED_COLOR, splat_colors, to_byte_range, unpack_rgb
@@ -13,9 +14,10 @@ from .scan import Scan
 POSITION_NAMES = ("x y z", "easting northing elevation")
 COLOR_NAMES = ("red green blue", "r g b", "rf gf bf", "diffusered diffusegreen diffuseblue")
 NORMAL_NAMES = ("nx ny nz", "normalx normaly normalz")
+MIN_SPLAT_OPACITY = 0.12  # fainter splats are haze, not surface
 
-_MIN_SPLAT_LOGIT = -2.0  # fainter splats (12 % opacity) are haze, not surface
 _PROBE_ROWS = 10_000
+_AFTER_INTENSITY = slice(4, 7)
 
 
 def column_key(name: str) -> str:
@@ -39,14 +41,18 @@ def scan_from_columns(named: Mapping[str, np.ndarray]) -> Scan:
         raise InputError(f"it has no x, y and z among its columns ({', '.join(named)}).")
     if (harmonics := stack("fdc0 fdc1 fdc2")) is not None:
         splats = Scan(positions.astype(np.float64), splat_colors(harmonics))
-        return splats[columns["opacity"] > _MIN_SPLAT_LOGIT] if "opacity" in columns else splats
+        opacity = columns.get("opacity")
+        return splats if opacity is None else splats[opacity > logit(MIN_SPLAT_OPACITY)]
     if colors is None and (packed := columns.get("rgb", columns.get("rgba"))) is not None:
         colors = unpack_rgb(packed)
     return make_scan(positions, colors, normals)
 
 
-def scan_from_table(array: np.ndarray) -> Scan:
-    """From records with named fields, or [N, 3 or more]: xyz, then colours and normals."""
+def scan_from_table(array: np.ndarray, intensity_first: bool = False) -> Scan:
+    """From records with named fields, or [N, 3 or more]: xyz, then colours and normals.
+
+    With `intensity_first`, colours follow one other column unless the values show otherwise.
+    """
     if array.dtype.names:
         check_point_count(array.size)
         return scan_from_columns({name: array[name].ravel() for name in array.dtype.names})
@@ -67,7 +73,9 @@ def scan_from_table(array: np.ndarray) -> Scan:
     elif array.shape[1] == 9:  # xyz, rgb and normals that were left blank
         triples = triples[:1]
     if len(triples) > 1:
-        triples = [triple for triple in triples if _are_colors(probe[:, triple])]
+        likely = [triple for triple in triples if _are_colors(probe[:, triple])]
+        follows = intensity_first and _AFTER_INTENSITY in (likely or triples)
+        triples = [_AFTER_INTENSITY] if follows else likely
     if len(triples) > 1:
         choices = " or ".join(f"{triple.start + 1} to {triple.stop}" for triple in triples)
         raise InputError(

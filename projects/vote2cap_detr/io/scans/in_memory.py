@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from mmdet3d.structures import BasePoints
 
+from .arrays import scan_from_numpy
 from .columns import make_scan, scan_from_table
 from .limits import check_point_count
 from .scan import Scan
@@ -16,7 +17,7 @@ PointArray: TypeAlias = np.ndarray | torch.Tensor | BasePoints
 def scan_from_array(points: PointArray) -> Scan:
     """From anything laid out as an NPY file may be, or whose `attribute_dims` name its columns."""
     if not isinstance(points, BasePoints):
-        return scan_from_table(_to_numpy(points))
+        return scan_from_numpy(_to_numpy(points))
     array, named = _to_numpy(points.tensor), points.attribute_dims or {}
     unnamed = np.delete(array, np.hstack(list(named.values())), axis=1) if named else array
     if not named.keys() & {"color", "normal"}:

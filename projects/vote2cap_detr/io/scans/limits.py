@@ -7,7 +7,7 @@ from ...errors import InputError
 MAX_POINTS = 100_000_000
 MAX_FILE_GIB = 8
 MAX_TEXT_GIB = 4
-MAX_MESH_GIB = 1  # OBJ and GLB, which take many times their size to parse
+MAX_MESH_GIB = 1  # OBJ, glTF and Draco, which take many times their size to parse
 
 
 def check_file_size(path: Path, limit_gib: int) -> None:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from PIL.Image import Image
 
 from ...errors import InputError
-from .colors import NEUTRAL_GRAY
-from .scan import Scan
+from .colors import from_linear, to_linear
+from .scan import Scan, join_scans
+from .textures import Texture
+
+NO_FACES = np.empty((0, 3), np.int64)
 
 _OVERSAMPLING = 10  # enough samples for a flat of several rooms
 _COARSE_FACE = 1 / 2000  # of the whole surface: about 30 cm across in a room
@@ -20,8 +22,8 @@ _MAX_COARSE_SHARE = 0.25
 class Mesh:
     vertices: Scan
     faces: np.ndarray  # int [F, 3], counter-clockwise; empty for a point cloud
-    uv: np.ndarray | None = None  # [V, 2], from the texture's bottom left corner
-    texture: Image | None = None
+    uv: np.ndarray | None = None  # [V, 2] or, by corner, [F, 3, 2]; from the bottom left
+    texture: Texture | None = None  # the vertices' colours, if there are any, tint it
 
     def __post_init__(self) -> None:
         if self.faces.size and not 0 <= self.faces.min() <= self.faces.max() < len(self.vertices):
@@ -33,20 +35,43 @@ class Mesh:
         first, second, third = (self.vertices.positions[corner] for corner in self.faces.T)
         return np.nan_to_num(np.cross(second - first, third - first) / 2, posinf=0, neginf=0)
 
+    @cached_property
+    def areas(self) -> np.ndarray:
+        return np.linalg.norm(self.face_vectors, axis=1)
 
-def triangulate(polygons: Sequence) -> np.ndarray:
-    """[F, 3] from polygons of any number of corners, cut into fans."""
-    if isinstance(polygons, np.ndarray) and polygons.shape[1:] == (3,):
-        return np.array(polygons, np.int64)
-    fans = [(p[0], p[i], p[i + 1]) for p in polygons for i in range(1, len(p) - 1)]
-    return np.array(fans, np.int64).reshape(-1, 3)
+    def used_vertices(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """A mask of the vertices of the chosen faces."""
+        used = np.zeros(len(self.vertices), bool)
+        used[self.faces[chosen]] = True
+        return used
+
+    def part(self, chosen: np.ndarray | slice = slice(None)) -> "Mesh":
+        """The chosen faces, and only the vertices that they use."""
+        vertices, faces, uv = self.vertices, self.faces[chosen], self.uv
+        if not (used := self.used_vertices(chosen)).all():
+            vertices, faces = vertices[used], (used.cumsum() - 1)[faces]
+        if uv is not None:
+            uv = uv[used if uv.ndim == 2 else chosen]
+        return Mesh(vertices, faces, uv, self.texture)
+
+
+def fans(corners: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Triangles [T, 3, ...] from the corners of polygons, end to end, and how many each has."""
+    if (counts == 3).all():
+        return corners.reshape(-1, 3, *corners.shape[1:])
+    triangles = np.maximum(counts - 2, 0)
+    first = np.repeat(counts.cumsum() - counts, triangles)
+    second = (
+        first + 1 + np.arange(len(first)) - np.repeat(triangles.cumsum() - triangles, triangles)
+    )
+    return corners[np.stack([first, second, second + 1], axis=1)]
 
 
 def mesh_points(meshes: Sequence[Mesh], min_points: int) -> Scan:
     """One scan from all parts. It is sampled if it has few vertices, or bare walls have none."""
     if not meshes:
         raise InputError("it holds no points and no triangles.")
-    areas = [np.linalg.norm(mesh.face_vectors, axis=1) for mesh in meshes]
+    areas = [mesh.areas for mesh in meshes]
     total = sum(area.sum() for area in areas)
     coarse = sum(area[area > _COARSE_FACE * total].sum() for area in areas)
     too_few = sum(len(mesh.vertices) for mesh in meshes) < min_points
@@ -58,7 +83,7 @@ def mesh_points(meshes: Sequence[Mesh], min_points: int) -> Scan:
         else _vertices(mesh)
         for mesh, area in zip(meshes, areas, strict=True)
     ]
-    return parts[0] if len(parts) == 1 else _join(parts)
+    return join_scans(parts)
 
 
 def _vertices(mesh: Mesh) -> Scan:
@@ -66,10 +91,14 @@ def _vertices(mesh: Mesh) -> Scan:
     if scan.normals is None and len(mesh.faces):
         corners = mesh.faces.ravel()
         sums = [np.bincount(corners, axis.repeat(3), len(scan)) for axis in mesh.face_vectors.T]
-        scan = replace(scan, normals=_unit(np.stack(sums, axis=1)))
-    if mesh.texture is not None and mesh.uv is not None:
-        scan = replace(scan, colors=_look_up(mesh.texture, mesh.uv))
-    return scan
+        scan = replace(scan, normals=unit_vectors(np.stack(sums, axis=1)))
+    if mesh.texture is None or mesh.uv is None:
+        return scan
+    if mesh.uv.ndim == 2:
+        return replace(scan, colors=_textured(mesh.texture, mesh.uv, scan.colors))
+    uv = np.zeros((len(scan), 2))
+    uv[mesh.faces] = mesh.uv  # on a seam, any of a vertex's corners shows its colour
+    return replace(scan, colors=_textured(mesh.texture, uv, scan.colors))[mesh.used_vertices()]
 
 
 def _sample(mesh: Mesh, counts: np.ndarray, rng: np.random.Generator) -> Scan:
@@ -78,41 +107,23 @@ def _sample(mesh: Mesh, counts: np.ndarray, rng: np.random.Generator) -> Scan:
     weights = rng.dirichlet(np.ones(3), len(chosen))
 
     def blend(values: np.ndarray) -> np.ndarray:
-        return np.einsum("nc,ncd->nd", weights, values[mesh.faces[chosen]])
+        corners = values[mesh.faces[chosen]] if values.ndim == 2 else values[chosen]
+        return np.einsum("nc,ncd->nd", weights, corners)
 
     colors = mesh.vertices.colors
-    if mesh.texture is not None and mesh.uv is not None:
-        colors = _look_up(mesh.texture, blend(mesh.uv))
-    elif colors is not None:
+    if colors is not None:
         colors = blend(colors).astype(np.float32)
-    normals = _unit(mesh.face_vectors[chosen])
+    if mesh.texture is not None and mesh.uv is not None:
+        colors = _textured(mesh.texture, blend(mesh.uv), colors)
+    normals = unit_vectors(mesh.face_vectors[chosen])
     return Scan(blend(mesh.vertices.positions), colors, normals, mesh.vertices.up)
 
 
-def _look_up(texture: Image, uv: np.ndarray) -> np.ndarray:
-    inside = np.where((uv >= 0) & (uv <= 1), uv, np.nan_to_num(uv % 1))  # textures repeat
-    column, row = np.minimum(inside * texture.size, np.subtract(texture.size, 1)).astype(int).T
-    return np.asarray(texture.convert("RGB"))[::-1][row, column].astype(np.float32)
+def _textured(texture: Texture, uv: np.ndarray, tint: np.ndarray | None) -> np.ndarray:
+    colors = texture.look_up(uv)
+    return colors if tint is None else from_linear(to_linear(colors) * to_linear(tint))
 
 
-def _unit(vectors: np.ndarray) -> np.ndarray:
+def unit_vectors(vectors: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
-
-
-def _join(parts: Sequence[Scan]) -> Scan:
-    def join(arrays: list[np.ndarray | None], blank: Sequence[float]) -> np.ndarray | None:
-        if all(array is None for array in arrays):
-            return None
-        filled = [
-            np.tile(blank, (len(part), 1)) if array is None else array
-            for part, array in zip(parts, arrays, strict=True)
-        ]
-        return np.concatenate(filled, dtype=np.float32)
-
-    return Scan(
-        np.concatenate([part.positions for part in parts]),
-        join([part.colors for part in parts], NEUTRAL_GRAY),
-        join([part.normals for part in parts], (0.0, 0.0, 0.0)),
-        parts[0].up,
-    )

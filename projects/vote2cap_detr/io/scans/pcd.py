@@ -11,6 +11,7 @@ from ...errors import InputError
 from .columns import scan_from_table
 from .limits import check_claim, check_point_count
 from .scan import Scan
+from .text_rows import naming_bad_line
 
 _MAX_HEADER_LINES = 100
 _MAX_FIELDS = 1000
@@ -53,7 +54,8 @@ def _read_header(stream: BinaryIO) -> MetaData:
 def _read_text(stream: BinaryIO, header: MetaData) -> np.ndarray:
     """pypcd4 takes single spaces only, and misreads the packed colours that PCL writes as text."""
     names = header.build_dtype().names or ()
-    records = np.loadtxt(stream, [(name, np.float64) for name in names], ndmin=1)
+    with naming_bad_line(stream, header.points, len(names)):
+        records = np.loadtxt(stream, [(name, np.float64) for name in names], ndmin=1)
     for name in {"rgb", "rgba"}.intersection(names):
         values = records[name]
         if np.array_equal(values, np.round(values)):  # the colour's bits, printed as an integer

@@ -1,88 +1,65 @@
-"""PLY files: points, meshes and Gaussian splats, as text or binary.
+"""PLY files: points, meshes with or without textures, and Gaussian splats."""
 
-plyfile's two steps are called apart, since `PlyData.read` allocates whatever a header claims.
-"""
-
-from collections.abc import Sequence
-from io import StringIO
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-from plyfile import PlyData, PlyElement, PlyElementParseError, PlyListProperty
+from PIL import Image
 
 from ...errors import InputError
 from .columns import scan_from_table
-from .limits import check_claim, check_point_count
-from .meshes import Mesh, triangulate
+from .links import find_link, ply_textures
+from .meshes import NO_FACES, Mesh, fans
+from .ply_elements import CORNER_NAMES, Faces, read_elements
+from .textures import Texture
 
-_CORNER_NAMES = ("vertex_indices", "vertex_index")
-# Told that all faces are triangles, plyfile maps them and need not parse them one by one.
-_TRIANGLE_LISTS = {**dict.fromkeys(_CORNER_NAMES, 3), "texcoord": 6}
-_MAX_HEADER_LINES = 2000
+_UV_NAMES = (("texture_u", "texture_v"), ("s", "t"), ("u", "v"))
 
 
 def read_ply(path: Path) -> list[Mesh]:
-    with path.open("rb") as stream:
-        header = _read_header(stream)
-        if "vertex" not in header:
-            raise InputError("it has no vertices.")
-        check_point_count(header["vertex"].count)
-        least = sum(element.count * _least_row_bytes(element, header.text) for element in header)
-        check_claim(least, path.stat().st_size - stream.tell())
-        vertices, polygons = (_read_text if header.text else _read_binary)(stream, header)
-    return [Mesh(scan_from_table(vertices), triangulate(polygons))]
-
-
-def _read_header(stream: BinaryIO) -> PlyData:
-    text = ""
-    for _ in range(_MAX_HEADER_LINES):
-        text += stream.readline(4096).decode("ascii", errors="ignore").strip() + "\n"
-        if text.endswith("end_header\n"):
-            return PlyData._parse_header(StringIO(text))
-    raise InputError("it has no PLY header.")
-
-
-def _least_row_bytes(element: PlyElement, text: bool) -> int:
-    sizes = (
-        1 if text or isinstance(field, PlyListProperty) else np.dtype(field.dtype()).itemsize
-        for field in element.properties
-    )
-    return max(sum(sizes), 1)
-
-
-def _read_binary(stream: BinaryIO, ply: PlyData) -> tuple[np.ndarray, Sequence]:
-    for element in ply:
-        start = stream.tell()
+    vertices, faces = read_elements(path)
+    corners = next((faces[name] for name in CORNER_NAMES if name in faces), None)
+    triangles = NO_FACES if corners is None else fans(corners.values, corners.counts)
+    mesh = Mesh(scan_from_table(vertices), triangles.astype(np.int64))
+    counts = None if corners is None else corners.counts
+    if (names := ply_textures(path)) and (uv := _read_uv(vertices, faces, counts)) is not None:
         try:
-            element._read(stream, False, ply.byte_order, "r", _TRIANGLE_LISTS)
-        except PlyElementParseError as error:
-            if error.message != "unexpected list length":
+            textures = [Texture.of(Image.open(find_link(path, name))) for name in names]
+        except InputError:
+            if mesh.vertices.colors is None:
                 raise
-            stream.seek(start)
-            element._read(stream, False, ply.byte_order, "r")
-    corners = [ply["face"][name] for name in _CORNER_NAMES if "face" in ply and name in ply["face"]]
-    return ply["vertex"].data, corners[0] if corners else []
-
-
-def _read_text(stream: BinaryIO, header: PlyData) -> tuple[np.ndarray, Sequence]:
-    """plyfile parses text value by value in Python, which takes minutes on a large scan."""
-    lines = filter(bytes.strip, stream)
-    polygons = []
-    for element in header:
-        rows = islice(lines, element.count)
-        if element.name == "vertex":
-            # Text can hold more digits than the type that the header names.
-            fields = [(field.name, np.float64) for field in element.properties]
-            vertices = np.loadtxt(rows, fields, ndmin=1)
-            found = len(vertices)
-        elif element.name == "face" and element.count:
-            at = next(i for i, f in enumerate(element.properties) if f.name in _CORNER_NAMES)
-            split = (row.split()[at:] for row in rows)
-            polygons = [tuple(map(int, row[1 : 1 + int(row[0])])) for row in split]
-            found = len(polygons)
         else:
-            found = sum(1 for _ in rows)
-        check_claim(element.count, found)
-    return vertices, polygons
+            bare = replace(mesh, vertices=replace(mesh.vertices, colors=None), uv=uv)
+            if counts is None or "texnumber" not in faces:
+                return [replace(bare, texture=textures[0])]
+            numbers = np.repeat(faces["texnumber"].values, np.maximum(counts - 2, 0))
+            return _split_by_texture(bare, numbers.astype(int), textures)
+    return _split_loose_points(mesh)
+
+
+def _read_uv(vertices: np.ndarray, faces: Faces, counts: np.ndarray | None) -> np.ndarray | None:
+    if counts is not None and "texcoord" in faces:
+        if not np.array_equal(faces["texcoord"].counts, 2 * counts):
+            raise InputError("some of its faces lack texture coordinates for their corners.")
+        return fans(faces["texcoord"].values.reshape(-1, 2), counts)
+    for names in _UV_NAMES:
+        if set(names) <= set(vertices.dtype.names or ()):
+            return np.stack([vertices[name] for name in names], axis=1)
+    return None
+
+
+def _split_by_texture(mesh: Mesh, numbers: np.ndarray, textures: list[Texture]) -> list[Mesh]:
+    """A face that has no texture has a negative number."""
+    if numbers.max(initial=0) >= len(textures):
+        raise InputError(f"its faces use {numbers.max() + 1} textures; it names {len(textures)}.")
+    return [
+        replace(mesh.part(numbers == number), texture=textures[number] if number >= 0 else None)
+        for number in np.unique(numbers)
+    ]
+
+
+def _split_loose_points(mesh: Mesh) -> list[Mesh]:
+    """A point cloud with a few faces, which alone would be sampled if it passed for a mesh."""
+    if not 0 < mesh.faces.size < len(mesh.vertices) / 2:
+        return [mesh]
+    return [Mesh(mesh.vertices[~mesh.used_vertices()], NO_FACES), mesh.part()]

@@ -5,7 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from ...errors import InputError
-from .columns import make_scan, scan_from_table
+from .arrays import scan_from_numpy
+from .columns import make_scan
 from .limits import check_point_count
 from .scan import Scan
 
@@ -31,7 +32,7 @@ def read_pointcept(folder: Path) -> Scan:
     files = pointcept_files(folder)
     arrays = {field: np.lib.format.open_memmap(file, mode="r") for field, file in files.items()}
     if len(arrays) == 1:
-        return scan_from_table(arrays["positions"])
+        return scan_from_numpy(arrays["positions"])
     count = len(arrays["positions"])
     check_point_count(count)
     for field, array in arrays.items():

@@ -3,23 +3,31 @@
 from pathlib import Path
 
 from ...errors import InputError
+from .arrays import read_bin, read_npy
+from .draco import read_drc
+from .e57 import read_e57
+from .gltf import read_gltf
 from .limits import MAX_FILE_GIB, check_file_size
-from .meshes import mesh_points
+from .markers import without_markers
+from .meshes import Mesh, mesh_points
 from .pointcept import pointcept_folder, read_pointcept
 from .scan import Scan
+from .splats import read_splat
+from .xyz import read_xyz
 
-_READ = (".ply", ".pcd", ".obj", ".glb", ".las", ".laz", ".xyz", ".txt", ".csv", ".npy", ".bin")
+_TEXT = (".xyz", ".txt", ".csv", ".asc", ".pts")
+_MESHES = (".ply", ".obj", ".glb", ".gltf", ".drc")
+_READ = (*_MESHES, ".pcd", ".las", ".laz", ".e57", *_TEXT, ".splat", ".npy", ".bin")
 _EXPORT_INSTEAD = {
-    **dict.fromkeys((".usdz", ".usd", ".fbx", ".dae", ".stl", ".gltf"), "GLB, OBJ or PLY"),
-    **dict.fromkeys((".e57", ".ptx", ".pts", ".rcp"), "LAS, LAZ or PLY"),
-    **dict.fromkeys((".splat", ".spz", ".ksplat"), "a splat PLY"),
-    ".drc": "PLY, or GLB without Draco compression",
+    **dict.fromkeys((".usdz", ".usd", ".fbx", ".dae", ".stl"), "GLB, OBJ or PLY"),
+    **dict.fromkeys((".ptx", ".rcp"), "E57, LAS or PLY"),
+    **dict.fromkeys((".spz", ".ksplat"), "a splat PLY"),
 }
 SCAN_SUFFIXES = (*_READ, *_EXPORT_INSTEAD)  # what a folder of scans is searched for
 
 
 def read_scan(path: str | Path, min_points: int = 0) -> Scan:
-    """Read a file as points, in its own order, frame and units.
+    """Read a file or a Pointcept folder as points, in its own order, frame and units.
 
     A mesh gives its vertices or, if they cannot stand for `min_points` spread over its surface,
     seeded samples by area.
@@ -37,7 +45,8 @@ def read_scan(path: str | Path, min_points: int = 0) -> Scan:
         raise
     except Exception as error:  # each library fails in its own ways on damaged bytes
         cause = " ".join(str(error).split())[:200].rstrip(".")
-        raise InputError(f"{path}: not readable as {path.suffix[1:].upper()} ({cause}).") from error
+        kind = "NPY" if path.is_dir() else path.suffix[1:].upper()
+        raise InputError(f"{path}: not readable as {kind} ({cause}).") from error
 
 
 def _read(path: Path, min_points: int) -> Scan:
@@ -48,16 +57,32 @@ def _read(path: Path, min_points: int) -> Scan:
         instead = _EXPORT_INSTEAD.get(suffix, f"one of {', '.join(_READ)}")
         raise InputError(f"this format is not read. Export {instead} instead.")
     check_file_size(path, MAX_FILE_GIB)
-    # Each format's library is imported only when a file needs it.
-    match suffix:
+    if suffix in _MESHES:
+        return mesh_points(without_markers(_read_meshes(path)), min_points)
+    return _read_points(path)
+
+
+# Each format's library is imported only when a file needs it.
+
+
+def _read_meshes(path: Path) -> list[Mesh]:
+    match path.suffix.lower():
         case ".ply":
             from .ply import read_ply
 
-            return mesh_points(read_ply(path), min_points)
-        case ".obj" | ".glb":
-            from .scenes import read_glb, read_obj
+            return read_ply(path)
+        case ".obj":
+            from .obj import read_obj
 
-            return mesh_points(read_obj(path) if suffix == ".obj" else read_glb(path), min_points)
+            return read_obj(path)
+        case ".drc":
+            return read_drc(path)
+        case _:
+            return read_gltf(path)
+
+
+def _read_points(path: Path) -> Scan:
+    match path.suffix.lower():
         case ".pcd":
             from .pcd import read_pcd
 
@@ -66,11 +91,13 @@ def _read(path: Path, min_points: int) -> Scan:
             from .las import read_las
 
             return read_las(path)
-        case ".npy" | ".bin":
-            from .arrays import read_bin, read_npy
-
-            return read_npy(path) if suffix == ".npy" else read_bin(path)
+        case ".e57":
+            return read_e57(path)
+        case ".splat":
+            return read_splat(path)
+        case ".npy":
+            return read_npy(path)
+        case ".bin":
+            return read_bin(path)
         case _:
-            from .xyz import read_xyz
-
             return read_xyz(path)

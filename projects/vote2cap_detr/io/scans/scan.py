@@ -1,8 +1,11 @@
 """What every reader returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+
+from .colors import NEUTRAL_GRAY
 
 
 @dataclass(frozen=True)
@@ -22,3 +25,25 @@ class Scan:
             colors=None if self.colors is None else self.colors[rows],
             normals=None if self.normals is None else self.normals[rows],
         )
+
+
+def join_scans(parts: Sequence[Scan]) -> Scan:
+    """One after another. A part that lacks what others have is grey, or has zero normals."""
+    if len(parts) == 1:
+        return parts[0]
+
+    def join(arrays: list[np.ndarray | None], blank: Sequence[float]) -> np.ndarray | None:
+        if all(array is None for array in arrays):
+            return None
+        filled = [
+            np.tile(blank, (len(part), 1)) if array is None else array
+            for part, array in zip(parts, arrays, strict=True)
+        ]
+        return np.concatenate(filled, dtype=np.float32)
+
+    return Scan(
+        np.concatenate([part.positions for part in parts]),
+        join([part.colors for part in parts], NEUTRAL_GRAY),
+        join([part.normals for part in parts], (0.0, 0.0, 0.0)),
+        parts[0].up,
+    )

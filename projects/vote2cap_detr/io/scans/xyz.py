@@ -1,4 +1,4 @@
-"""XYZ, TXT and CSV files, as scanners and spreadsheets save them."""
+"""XYZ, TXT, CSV, ASC and PTS files, as scanners and spreadsheets save them."""
 
 import csv
 import re
@@ -22,6 +22,7 @@ from .columns import (
 )
 from .limits import MAX_TEXT_GIB, check_file_size, check_point_count
 from .scan import Scan
+from .text_rows import no_number, split_at_blanks
 
 _SEPARATORS = (";", "\t", "|", ",", " ")
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**20
@@ -30,6 +31,7 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 _FROM_HASH = re.compile(r"#.*")
 _CLOSING_COMMENT = re.compile(r"(?<=\d)\s+#\s.*")
 _HASHED_WORD = re.compile(r"#[A-Z]\S+")
+_TITLE_WORD = re.compile(r"#|//|[^\W\d]{2}")
 _WANTED = " ".join(POSITION_NAMES + COLOR_NAMES + NORMAL_NAMES).split()
 
 
@@ -39,17 +41,31 @@ class _Layout:
     first_row: int  # the number of lines above the points
     width: int  # the number of cells in a row
     columns: dict[int, str]  # those to read, by position; the names are "" without a header
+    counted: bool  # whether the line above the points is a lone count, as in PTS
 
 
 def read_xyz(path: Path) -> Scan:
     check_file_size(path, MAX_TEXT_GIB)
     table, layout = _parse(path.read_text(encoding="utf-8-sig", errors="replace"))
-    table = table.dropna(how="all")[list(layout.columns)]
+    table = _points_only(table)[list(layout.columns)]
     if any(layout.columns.values()):
         return scan_from_columns({name: table[i].to_numpy() for i, name in layout.columns.items()})
     values = table.to_numpy()
     numbered = values.shape[1] > 3 and _are_row_numbers(values[:, 0])
-    return scan_from_table(values[:, 1:] if numbered else values)
+    # CloudCompare, whose suffix is ASC, may also write a count, but puts colours first.
+    suffix = path.suffix.lower()
+    is_pts = suffix == ".pts" or (layout.counted and suffix != ".asc")
+    return scan_from_table(values[:, 1:] if numbered else values, intensity_first=is_pts)
+
+
+def _points_only(table: pd.DataFrame) -> pd.DataFrame:
+    """Without empty rows, and without the counts that head further blocks of points."""
+    if not table.iloc[:, 1].hasnans:
+        return table
+    table = table.dropna(how="all")
+    lone = np.flatnonzero(table.iloc[:, 1:].isna().all(axis=1))
+    rows_below = np.diff(lone, append=len(table)) - 1
+    return table.drop(table.index[lone[table.iloc[lone, 0] == rows_below]])
 
 
 def _parse(text: str) -> tuple[pd.DataFrame, _Layout]:
@@ -84,14 +100,10 @@ def _read_cells(content: bytes, layout: _Layout, **options: Any) -> Any:
 def _check_cells(content: bytes, layout: _Layout, decimal: str) -> None:
     """Name the first cell that is no number. pandas does not say where it is."""
     for rows in _read_cells(content, layout, dtype=str, skip_blank_lines=False, chunksize=100_000):
-        cells = rows[list(layout.columns)].stack().dropna().str.strip()
+        cells = rows[list(layout.columns)].stack().dropna().str.strip(" \t")
         numbers = pd.to_numeric(cells.str.replace(decimal, "."), errors="coerce")
         for (row, _), cell in cells[numbers.isna() & (cells != "")].items():
-            raise _no_number(layout.first_row + row + 1, cell)
-
-
-def _no_number(line: int, cell: str) -> InputError:
-    return InputError(f"line {line} has {cell!r:.80} in place of a number. Mend or delete the row.")
+            raise no_number(layout.first_row + row + 1, cell)
 
 
 def _unless_comment(layout: _Layout, rest: re.Match[str]) -> str:
@@ -102,7 +114,7 @@ def _unless_comment(layout: _Layout, rest: re.Match[str]) -> str:
     text, start = rest.string, rest.start()
     before = text[text.rfind("\n", 0, start) + 1 : start]
     if _HASHED_WORD.match(rest[0]) and (cell := _hashed_cell(before + rest[0], layout)):
-        raise _no_number(text.count("\n", 0, start) + 1, cell)
+        raise no_number(text.count("\n", 0, start) + 1, cell)
     cells, last = _split(before, layout.separator), max(layout.columns)
     in_quotes = before.count('"') % 2
     return "" if not in_quotes and (not any(cells) or any(cells[last:])) else rest[0]
@@ -126,7 +138,7 @@ def _are_row_numbers(column: np.ndarray) -> bool:
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == " ":
-        return line.split()
+        return split_at_blanks(line)
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
 
 
@@ -139,12 +151,28 @@ def _find_layout(lines: list[str]) -> _Layout:
             if len(numeric) < 2 or line.lstrip().startswith(("#", "//")):
                 continue
             named = _named_columns(lines[:number], separator)
+            counted = _ends_with_count(lines[:number])
             # Under a header, a full row is a point even if one of its three numbers is damaged.
             if named and (len(numeric) > 2 or len(cells) > max(named)):
-                return _Layout(separator, number, len(cells), named)
+                return _Layout(separator, number, len(cells), named, counted)
             if 2 < len(numeric) == sum(map(bool, cells)):
-                return _Layout(separator, number, len(cells), dict.fromkeys(numeric, ""))
+                _check_titles(lines[:number], separator, len(numeric))
+                return _Layout(separator, number, len(cells), dict.fromkeys(numeric, ""), counted)
     raise InputError("it has no rows of x, y and z. Save it as UTF-8 text, one point a row.")
+
+
+def _check_titles(lines: list[str], separator: str, width: int) -> None:
+    """A first row in which one number is damaged must not pass for a title."""
+    for number, line in enumerate(lines, 1):
+        cells = [cell for cell in _split(line, separator) if cell]
+        words = [cell for cell in cells if not _NUMBER.fullmatch(cell)]
+        if len(cells) == width and len(words) == 1 and not _TITLE_WORD.match(words[0]):
+            raise no_number(number, words[0])
+
+
+def _ends_with_count(lines: list[str]) -> bool:
+    filled = [cells for line in lines if (cells := line.strip("".join(_SEPARATORS)))]
+    return bool(filled) and filled[-1].isdecimal()
 
 
 def _named_columns(lines: list[str], separator: str) -> dict[int, str]:
