@@ -124,3 +124,11 @@ def test_an_odd_row_does_not_change_what_unnamed_columns_mean(tmp_path):
     np.testing.assert_allclose(scan.colors[:-1], values[:, 4:], atol=1e-3)
     numbered = np.c_[[*range(999), 5000], values[:, :3]]
     np.testing.assert_allclose(read(tmp_path, as_text(numbered)).positions, values[:, :3])
+
+
+def test_a_damaged_first_row_neither_shifts_columns_nor_passes_for_a_title(tmp_path):
+    scan = read(tmp_path, ",1,2,3,4,5\n" + ROWS)
+    np.testing.assert_array_equal(scan.positions[:2], [[np.nan, 1, 2], [0.5, 1.25, -2]])
+    with pytest.raises(InputError, match="line 1 has 'about 1'"):
+        read(tmp_path, "about 1,2,3,4,5,6\n" + ROWS)
+    assert len(read(tmp_path, "Room 2 2024\n1 2 3\n")) == 1

@@ -28,10 +28,13 @@ _CHUNK_POINTS = 1_000_000
 
 def read_e57(path: Path) -> Scan:
     pye57 = require("pye57", "E57")
-    with closing(pye57.libe57.ImageFile(str(path), "r")) as file:
-        stations = pye57.ScanHeader.from_data3d(file.root()["data3D"])
-        check_point_count(sum(station.point_count for station in stations))
-        scans = [_read_station(pye57, file, station) for station in stations if station.point_count]
+    try:
+        with closing(pye57.libe57.ImageFile(str(path), "r")) as file:
+            stations = pye57.ScanHeader.from_data3d(file.root()["data3D"])
+            check_point_count(sum(station.point_count for station in stations))
+            scans = [_read_station(pye57, file, s) for s in stations if s.point_count]
+    except pye57.libe57.E57Exception as error:
+        raise ValueError(str(error).splitlines()[0]) from error  # the rest is for debugging
     if not scans:
         raise InputError("it holds no points.")
     return join_scans(scans)

@@ -32,7 +32,7 @@ class Mesh:
     @cached_property
     def face_vectors(self) -> np.ndarray:
         """[F, 3]: along each face's normal, and as long as its area."""
-        first, second, third = (self.vertices.positions[corner] for corner in self.faces.T)
+        first, second, third = (self.vertices.positions.take(c, axis=0) for c in self.faces.T)
         return np.nan_to_num(np.cross(second - first, third - first) / 2, posinf=0, neginf=0)
 
     @cached_property

@@ -1,7 +1,7 @@
 """OBJ files, with their materials."""
 
 import re
-from io import StringIO
+from io import BytesIO, StringIO
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +42,7 @@ def read_obj(path: Path) -> list[Mesh]:
     text = _plain_lines(path.read_text(encoding="utf-8-sig", errors="replace"))
     links: Any = _Links(path)
     try:
-        loaded = load_obj(StringIO(text), resolver=links)
+        loaded = load_obj(BytesIO(text.encode()), resolver=links)
         # trimesh lists the parts from last to first.
         parts = list(reversed(loaded["geometry"].values())) if "geometry" in loaded else [loaded]
         meshes = [_mesh(part) for part in parts]
@@ -58,7 +58,7 @@ def read_obj(path: Path) -> list[Mesh]:
 
 def _plain_lines(text: str) -> str:
     """trimesh passes over lines that are indented or hold tabs, and fails at closing comments."""
-    return re.sub(r"\n +", "\n", re.sub(r" # .*", "", text.replace("\t", " ")))
+    return re.sub(r"\n  *", "\n", re.sub(r"# .*", "", text.replace("\t", " ")))
 
 
 def _has_colors(text: str) -> bool:
