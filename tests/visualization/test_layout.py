@@ -5,8 +5,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 
-from vote2cap_detr.visualization.legend import BADGE_RADIUS, flow, font, wrap
-from vote2cap_detr.visualization.picture import place_badges
+from vote2cap_detr.visualization.badges import BADGE_RADIUS, half_width, place_badges
+from vote2cap_detr.visualization.legend import flow
 from vote2cap_detr.visualization.scene import class_color
 
 
@@ -32,17 +32,9 @@ def test_columns_are_even():
     assert flow([100] * 6, 500) == [(column, top) for column in (0, 1) for top in (0, 100, 200)]
 
 
-@given(st.text("Wi. ", max_size=200))
-def test_wrapping_fits_and_loses_nothing(text):
-    lines = wrap(text, 440, max_lines=200)
-    assert all(font(20).getlength(line) <= 440 for line in lines)
-    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
-
-
-def test_an_endless_caption_ends_in_an_ellipsis():
-    lines = wrap("word " * 1000, 440, max_lines=3)
-    assert len(lines) == 3
-    assert lines[-1].endswith("…")
+def test_wide_badges_stay_apart_too():
+    radius = half_width(200)
+    assert pdist(place_badges(np.full((200, 2), 500), (1000, 1000), radius)).min() >= 2 * radius
 
 
 def test_every_class_has_its_own_colour():

@@ -118,6 +118,15 @@ def test_text_is_never_markup(open_page, visualizer, sample):
     expect(page.locator("#show-truth")).to_be_hidden()
 
 
+def test_the_page_carries_its_chinese_and_finds_words_in_it(open_page, sample):
+    sample.pred_instances_3d.captions = ["红 色 的 床 。", "это лампа .", "ソ フ ァ で す"]
+    page = open_page(draw_gt=False)
+    expect(page.locator(".caption")).to_have_text(["红色的床。", "это лампа.", "ソファです"])
+    assert page.evaluate("async () => (await document.fonts.load('9px carried', '床')).length") == 1
+    page.fill("#search", "红色")
+    expect(page.locator(f"{ROWS} .label")).to_have_text(["bed"])
+
+
 def test_a_scan_without_objects(open_page):
     page = open_page(draw_gt=False, pred_score_thr=1)
     expect(page.locator("#summary")).to_have_text("0 of 0 objects")

@@ -27,9 +27,8 @@ def test_a_stray_point_is_left_out(room):
     assert discs.fit_discs(np.vstack([room, [90, 0, 0, 0, 0, 0]])).xyz.max() < 5.01
 
 
-def test_a_large_scan_is_thinned_the_same_way_each_time(room, monkeypatch):
-    monkeypatch.setattr(discs, "MAX_DISCS", 1000)
-    first, second = discs.fit_discs(room), discs.fit_discs(room)
+def test_a_large_scan_is_thinned_the_same_way_each_time(room):
+    first, second = discs.fit_discs(room, 1000), discs.fit_discs(room, 1000)
     assert 500 < len(first.xyz) <= 1000
     np.testing.assert_array_equal(first.xyz, second.xyz)
 
@@ -55,3 +54,16 @@ def test_low_furniture_is_not_cut_with_its_wall(room):
     bed = np.array([[2, 0.55, 0.3, 2.02, 1.02, 0.62]])
     assert len(build_surface(room, NO_BOXES).walls_inside(bed)[0]) > 100
     assert len(build_surface(room, bed).walls_inside(bed)[0]) == 0
+
+
+def test_an_inner_wall_is_lowered_only_where_it_hides_an_object(room):
+    y, z = np.random.default_rng(0).random((2, 2000)) * [[4], [2.6]]
+    partition = np.column_stack([np.full(2000, 3.3), y, z, np.full((2000, 3), 90)])
+    bed = np.array([[2, 1.5, 0.3, 2, 1, 0.6]])
+    surface = build_surface(np.vstack([room, partition]), bed)
+    x, y, z = surface.discs.xyz.T
+    wall = (abs(x - 3.3) < 0.01) & (abs(y - 2) < 1.2)
+    bed_behind, bed_in_front = map(surface.seen_from, np.radians([-60, -120]))
+    assert bed_behind[wall & (z > 0.5)].mean() < 0.03
+    assert bed_behind[wall & (z < 0.3)].all()
+    assert bed_in_front[wall].all()

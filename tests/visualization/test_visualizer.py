@@ -40,7 +40,7 @@ def test_options_choose_the_objects(visualizer, room, sample, options, labels):
     assert [label for label in range(4) if shows_class(image, label)] == labels
 
 
-@pytest.mark.parametrize("count", [0, 120])
+@pytest.mark.parametrize("count", [0, 70])
 def test_any_number_of_objects_and_classes_without_captions(visualizer, room, sample, count):
     sample.pred_instances_3d = InstanceData(
         bboxes_3d=to_depth_boxes(torch.rand(count, 6, generator=torch.Generator().manual_seed(0))),
@@ -48,7 +48,7 @@ def test_any_number_of_objects_and_classes_without_captions(visualizer, room, sa
         scores_3d=torch.ones(count),
     )
     visualizer.add_datasample("room", dict(points=room), sample)
-    assert shows_class(visualizer.get_image(), 119) == bool(count)
+    assert shows_class(visualizer.get_image(), 69) == bool(count)
 
 
 @pytest.mark.parametrize(

@@ -30,14 +30,18 @@ class Discs:
         return np.square(self.tangents[:, 0]).sum(axis=1) * np.pi
 
     @property
+    def floor(self) -> float:
+        return float(np.percentile(self.xyz[:, 2], 1))
+
+    @property
     def normals(self) -> np.ndarray:
         """[N, 3], of either sign."""
         return _unit(np.cross(self.tangents[:, 0], self.tangents[:, 1]))
 
 
-def fit_discs(points: np.ndarray) -> Discs:
-    """At most `MAX_DISCS` for `points` [N, >=6]: xyz in metres with z up, rgb in 0..255."""
-    xyz, colors = np.hsplit(_thin(points), 2)
+def fit_discs(points: np.ndarray, limit: int = MAX_DISCS) -> Discs:
+    """At most `limit` for `points` [N, >=6]: xyz in metres with z up, rgb in 0..255."""
+    xyz, colors = np.hsplit(_thin(points, limit), 2)
     neighbours = _neighbours(xyz, colors)
     offsets = (xyz[neighbours] - xyz[:, None]).astype(np.float32)
     distances = np.linalg.norm(offsets, axis=2)
@@ -59,10 +63,10 @@ def fit_discs(points: np.ndarray) -> Discs:
     return discs[in_company] if in_company.any() else discs
 
 
-def _thin(points: np.ndarray) -> np.ndarray:
-    """Evenly spread points [<=MAX_DISCS, 6], the same on every run."""
-    if len(points) > 5 * MAX_DISCS:
-        chosen = np.random.default_rng(0).choice(len(points), 5 * MAX_DISCS, replace=False)
+def _thin(points: np.ndarray, limit: int) -> np.ndarray:
+    """Evenly spread points [<=limit, 6], the same on every run."""
+    if len(points) > 5 * limit:
+        chosen = np.random.default_rng(0).choice(len(points), 5 * limit, replace=False)
         points = points[np.sort(chosen)]
     points = points[:, :6].astype(np.float64)
     spacing = 0.01
@@ -71,9 +75,9 @@ def _thin(points: np.ndarray) -> np.ndarray:
         _, cell, counts = np.unique(
             cells @ [1, 1 << 21, 1 << 42], return_inverse=True, return_counts=True
         )
-        if len(counts) <= MAX_DISCS:
+        if len(counts) <= limit:
             return np.column_stack([np.bincount(cell, values) / counts for values in points.T])
-        spacing *= 1.15 * (len(counts) / MAX_DISCS) ** 0.5
+        spacing *= 1.15 * (len(counts) / limit) ** 0.5
 
 
 def _neighbours(xyz: np.ndarray, colors: np.ndarray) -> np.ndarray:

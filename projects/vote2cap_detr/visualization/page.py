@@ -10,8 +10,9 @@ from string import Template
 import numpy as np
 
 from ..io.files import atomic_path
-from .picture import ELEVATION, best_azimuth
+from .fonts import web_font
 from .scene import Item, Scene, as_prose
+from .view import ELEVATION, best_azimuth
 
 # One disc as room.js reads it. Lengths are in metres from the scene's centre.
 _DISC = np.dtype(
@@ -43,7 +44,7 @@ def write_page(scene: Scene, path: Path) -> None:
     }
     page = Template(_part("page.html")).substitute(
         title=html.escape(scene.name),
-        style=_part("page.css"),
+        style=_part("page.css") + _font_rule(scene),
         script="\n".join(map(_part, ("room.js", "view.js", "panel.js"))),
         scene=json.dumps(content).replace("<", "\\u003c"),  # so that no text can end its element
     )
@@ -59,6 +60,17 @@ def _records(items: list[Item] | None) -> list[dict] | None:
         | {"caption": as_prose(item.caption), "references": list(map(as_prose, item.references))}
         for item in items
     ]
+
+
+def _font_rule(scene: Scene) -> str:
+    """The page carries its own Chinese, Japanese and Korean, which the reader's system may lack."""
+    texts = [scene.name]
+    for item in (scene.predictions or []) + (scene.truths or []):
+        texts += [item.label, *map(as_prose, [item.caption, *item.references])]
+    if (font := web_font("".join(texts))) is None:
+        return ""
+    source = f"data:font/woff;base64,{base64.b64encode(font).decode()}"
+    return f"@font-face {{ font-family: carried; src: url({source}); }}"
 
 
 def _part(name: str) -> str:

@@ -1,120 +1,115 @@
-"""A still picture: the room from above at an angle, numbered boxes, and their captions."""
+"""A still picture: the room with numbered boxes, beside their captions.
 
-from itertools import combinations
+A flat gets a floor plan, and under it such a panel for each of its areas.
+"""
 
-import cv2
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..ops.corners import CORNER_SIGNS, box_corners
-from .legend import BADGE_RADIUS, FAINT_INK, INK, draw_badge, draw_legend, font
-from .scene import Color, Scene, boxes_of
-from .splatting import Camera, render_colors, render_depth
+from ..ops.corners import box_corners
+from .areas import Area, divide
+from .legend import draw_legend
+from .lettering import FAINT_INK, WHITE, Pen
+from .overview import draw_overview, draw_tag, name_areas
+from .scene import Item, Scene, boxes_of
+from .surface import Surface, build_surface
+from .view import MARGIN, best_azimuth, draw_view
 
-ELEVATION = np.radians(50)
-_ROOM_SIZE = np.array([1400, 1150])  # pixels
-_MARGIN = 40
-_ZOOM = 2  # drawn this much larger, then reduced, for smooth edges
-_EDGES = np.array(
-    [(i, j) for i, j in combinations(range(8), 2) if sum(CORNER_SIGNS[i] != CORNER_SIGNS[j]) == 1]
-)
+MAX_LISTED = 999
+MAX_PIXELS = 64_000_000  # Pillow warns of an attack from 89 million
+_ROOM_SIZE, _AREA_SIZE = np.array([1400, 1150]), np.array([1050, 860])  # pixels
+_AREA_DISCS = 40_000
+_SURROUNDINGS = 1.5  # metres
+_RULE = (200, 205, 211)
 
 
-def draw_picture(scene: Scene) -> np.ndarray:
-    """[height, width, 3] uint8 RGB."""
-    legend = draw_legend(scene.listed, int(1.2 * _ROOM_SIZE[1]))
-    growth = np.clip(legend.height / _ROOM_SIZE[1], 1, 1.5)
-    room = _draw_room(scene, _ROOM_SIZE * growth)
-    height = max(room.height, legend.height + 2 * _MARGIN)
-    picture = Image.new("RGB", (room.width + legend.width, height), "white")
-    picture.paste(room, (0, (height - room.height) // 2))
-    picture.paste(legend, (room.width, (height - legend.height) // 2))
-    if scene.missed:
-        note = f"dashed: {len(scene.missed)} of {len(scene.truths or [])} true objects missed"
-        ImageDraw.Draw(picture).text((_MARGIN, height - 12), note, FAINT_INK, font(17), "ls")
+def draw_picture(scene: Scene, points: np.ndarray) -> np.ndarray:
+    """[height, width, 3] uint8 RGB. `points` [N, >=6] are those of the scene's surface."""
+    notes, missed, azimuth = [], scene.missed, best_azimuth(scene)
+    if missed:
+        notes.append(f"dashed: {len(missed)} of {len(scene.truths or [])} true objects missed")
+    if len(scene.listed) > MAX_LISTED:
+        notes.append(f"the first {MAX_LISTED} of {len(scene.listed)} objects; the page has all")
+        scene = replace(scene, predictions=scene.listed[:MAX_LISTED])
+    if areas := divide(scene.surface.discs, boxes_of(scene.listed + missed)):
+        picture = _draw_flat(scene, missed, points, areas, azimuth)
+    else:
+        numbered = dict(enumerate(scene.listed, start=1))
+        picture = _draw_panel(scene.surface, numbered, missed, azimuth, _ROOM_SIZE)
+    Pen(17).write(picture, (MARGIN, picture.height - 12), " · ".join(notes), FAINT_INK)
+    if (excess := math.sqrt(picture.width * picture.height / MAX_PIXELS)) > 1:
+        picture = picture.resize((int(picture.width / excess), int(picture.height / excess)))
     return np.asarray(picture)
 
 
-def best_azimuth(scene: Scene) -> float:
-    """The corner from which the least of the scan is cut away, objects counting most."""
-    surface = scene.surface
-    worth = surface.discs.areas / 3
-    for inside in surface.walls_inside(boxes_of(scene.listed)):
-        worth[inside] += 1 / max(len(inside), 1)
-    # Looking across the longer side fills a wide picture.
-    length, breadth = np.ptp(surface.discs.xyz[:, :2], axis=0)
-    corners = np.radians([-60, -120, 60, 120] if length > breadth else [-30, -150, 30, 150])
-    return float(max(corners, key=lambda corner: worth @ surface.seen_from(corner)))
+def _draw_panel(
+    surface: Surface,
+    numbered: Mapping[int, Item],
+    missed: list[Item],
+    azimuth: float,
+    size: np.ndarray,
+) -> Image.Image:
+    legend = draw_legend(numbered, int(1.2 * size[1]))
+    growth = np.clip(legend.height / size[1], 1, 1.5)
+    view = draw_view(surface, numbered, missed, azimuth, size * growth)
+    height = max(view.height, legend.height + 2 * MARGIN)
+    panel = Image.new("RGB", (view.width + legend.width, height), WHITE)
+    panel.paste(view, (0, (height - view.height) // 2))
+    panel.paste(legend, (view.width, (height - legend.height) // 2))
+    return panel
 
 
-def place_badges(anchors: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """For each of `anchors` [K, 2], the nearest place in the image that covers no earlier badge."""
-    turns = np.arange(12_000)
-    spiral = (
-        5 * np.sqrt(turns)[:, None] * np.column_stack([np.sin(2.4 * turns), -np.cos(2.4 * turns)])
-    )
-    taken = np.zeros(size[::-1], np.uint8)
-    places = np.empty((len(anchors), 2), int)
-    for index, anchor in enumerate(anchors):
-        spots = (anchor + spiral).clip(BADGE_RADIUS, np.subtract(size, BADGE_RADIUS)).astype(int)
-        places[index] = spots[taken[spots[:, 1], spots[:, 0]].argmin()]
-        cv2.circle(taken, places[index].tolist(), 2 * BADGE_RADIUS + 3, 1, cv2.FILLED)
-    return places
+def _draw_flat(
+    scene: Scene, missed: list[Item], points: np.ndarray, areas: list[Area], azimuth: float
+) -> Image.Image:
+    named = name_areas(areas, azimuth)
+    items, count = scene.listed + missed, len(scene.listed)
+    points = points[points[:, 2] <= scene.surface.discs.xyz[:, 2].max()]  # without the ceiling
+    panels = []
+    for name, area in named.items():
+        boxes = boxes_of([items[index] for index in area.objects])
+        surface = build_surface(_around(points, area, boxes), boxes, _AREA_DISCS)
+        numbered = {index + 1: items[index] for index in area.objects if index < count}
+        own_missed = [items[index] for index in area.objects if index >= count]
+        panels.append(_draw_panel(surface, numbered, own_missed, azimuth, _AREA_SIZE))
+        draw_tag(panels[-1], np.full(2, MARGIN), name)
+    return _in_rows([draw_overview(scene, named, azimuth), *panels])
 
 
-def _draw_room(scene: Scene, size: np.ndarray) -> Image.Image:
-    surface, azimuth = scene.surface, best_azimuth(scene)
-    seen = surface.seen_from(azimuth)
-    corners = box_corners(boxes_of(scene.listed + scene.missed))
-    content = np.concatenate([surface.discs.xyz[seen], corners.reshape(-1, 3)])
-    camera = Camera.framing(content, azimuth, ELEVATION, tuple(size * _ZOOM), _MARGIN * _ZOOM)
-    depth = render_depth(camera, surface.discs, seen)
-    pixels = render_colors(camera, surface.discs, seen, depth)
-    pixels = _shade_recesses(pixels, depth / camera.scale)
+def _around(points: np.ndarray, area: Area, boxes: np.ndarray) -> np.ndarray:
+    """The points of `boxes`, and of their surroundings within the area. Never none."""
+    corners = box_corners(boxes)[..., :2]
+    low, high = corners.min(axis=(0, 1)), corners.max(axis=(0, 1))
+    low = area.bounds[0].clip(low - _SURROUNDINGS, low)
+    high = area.bounds[1].clip(high, high + _SURROUNDINGS)
+    x, y = points[:, 0], points[:, 1]
+    outside = np.maximum.reduce([low[0] - x, x - high[0], low[1] - y, y - high[1]])
+    return points[outside <= max(outside.min(), 0.15)]
 
-    listed, missed = np.split(camera.project(corners), [len(scene.listed)])
-    outlines = [(box, INK, True) for box in missed]
-    outlines += [(box, item.color, False) for box, item in zip(listed, scene.listed, strict=True)]
-    _draw_outlines(pixels, depth + 0.05 * camera.scale, outlines)
-    image = Image.fromarray(pixels).reduce(_ZOOM)
 
-    # A badge belongs on the farthest top corner, where it covers none of its object.
-    anchors = listed[np.arange(len(listed)), listed[..., 1].argmin(axis=1), :2] / _ZOOM
-    places = place_badges(anchors, image.size)
-    for anchor, place, item in zip(anchors, places, scene.listed, strict=True):
-        ImageDraw.Draw(image).line([*anchor, *place], item.color, 2)
-    for number, (place, item) in enumerate(zip(places, scene.listed, strict=True), start=1):
-        draw_badge(image, place, number, item.color)
+def _in_rows(panels: Sequence[Image.Image]) -> Image.Image:
+    """In reading order with lines between them, a little wider than high."""
+    limit = 1.4 * math.sqrt(sum(panel.width * panel.height for panel in panels))
+    rows: list[list[Image.Image]] = []
+    for panel in panels:
+        if not rows or sum(each.width for each in rows[-1]) + panel.width > limit:
+            rows.append([])
+        rows[-1].append(panel)
+    heights = [max(panel.height for panel in row) for row in rows]
+    width = max(sum(panel.width for panel in row) for row in rows)
+    image = Image.new("RGB", (width, sum(heights)), WHITE)
+    draw, top = ImageDraw.Draw(image), 0
+    for row, height in zip(rows, heights, strict=True):
+        left = 0
+        for panel in row:
+            image.paste(panel, (left, top))
+            if left:
+                draw.line([left, top, left, top + height], _RULE, 3)
+            left += panel.width
+        draw.line([0, top, width, top], _RULE, 3)
+        top += height
     return image
-
-
-def _shade_recesses(pixels: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """Darken what lies behind its surroundings, which sets objects off. `depth` is in metres."""
-    depth = depth[::_ZOOM, ::_ZOOM].astype(np.float32)
-    covered = np.isfinite(depth)
-    depth[~covered] = 0
-    shade = np.ones_like(depth)
-    for width in 7, 41:
-        total = cv2.blur(depth, (width, width))
-        share = cv2.blur(covered.astype(np.float32), (width, width))
-        behind = (depth - total / share.clip(min=1e-6)) * covered
-        shade -= 0.2 * np.tanh(behind.clip(min=0) / 0.15)
-    return cv2.multiply(
-        pixels, cv2.resize(cv2.merge([shade] * 3), pixels.shape[1::-1]), dtype=cv2.CV_8U
-    )
-
-
-def _draw_outlines(
-    pixels: np.ndarray, depth: np.ndarray, outlines: list[tuple[np.ndarray, Color, bool]]
-) -> None:
-    """Draw boxes, given as image corners [8, 3], colour and dashedness. Hidden parts are thin."""
-    for corners, color, dashed in outlines:
-        for start, end in corners[_EDGES]:
-            dashes = int(np.linalg.norm((end - start)[:2]) / (12 * _ZOOM)) + 1
-            stops = np.linspace(start, end, 2 * dashes)
-            pieces = np.stack([stops[:-1], stops[1:]], axis=1)[:: 2 if dashed else 1]
-            x, y, z = pieces.mean(axis=1).T
-            visible = z < depth[y.astype(int), x.astype(int)]
-            lines = np.round(pieces[..., :2] * 16).astype(np.int32)  # with 4 fractional bits
-            for part, width in (lines[~visible], 1), (lines[visible], 2 if dashed else 5):
-                cv2.polylines(pixels, list(part), False, color, width, cv2.LINE_AA, shift=4)

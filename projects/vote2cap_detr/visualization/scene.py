@@ -1,6 +1,7 @@
 """What the picture and the page show of one scan."""
 
 import colorsys
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,9 +10,10 @@ from mmengine.structures import InstanceData
 
 from ..ops.boxes import from_depth_boxes
 from ..text.vocabulary import Sentence
+from .lettering import UNSPACED, Color
 from .surface import Surface
 
-Color = tuple[int, int, int]
+_NEEDLESS_SPACE = re.compile(f" (?=[.,{UNSPACED}])|(?<=[{UNSPACED}]) ")
 
 # Distinct from each other and from wood and plaster, and dark enough to carry white digits.
 _PALETTE = (
@@ -88,4 +90,4 @@ def read_items(instances: InstanceData, classes: Sequence[str]) -> list[Item]:
 
 
 def as_prose(tokens: Sentence | None) -> str:
-    return " ".join(" ".join(tokens or ()).split()).replace(" .", ".").replace(" ,", ",")
+    return _NEEDLESS_SPACE.sub("", " ".join(" ".join(tokens or ()).split()))

@@ -3,26 +3,22 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d
 
-from .discs import Discs, fit_discs
+from .discs import MAX_DISCS, Discs, fit_discs
 from .splatting import Camera, render_depth
+from .walls import SIDES, WALL_HEIGHT, inner_walls, outer_walls
 
-_WALL_HEIGHT = 1.2  # metres above the floor, where little but walls hides the room
-_WALL_THICKNESS = 0.22
-_OVERHANG = 0.6  # of cupboards and lintels, which go with their wall
-_SIDES = np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
 _LAMPS = 16
 
 
 @dataclass(frozen=True)
 class Surface:
     discs: Discs
-    walls: np.ndarray  # [N]: bit k marks the outer wall on side k of +x, +y, -x, -y
+    walls: np.ndarray  # [N]: bit k marks a wall that hides the room from side k of `SIDES`
 
     def seen_from(self, azimuth: float) -> np.ndarray:
         """[N]: False for the walls between the room and a viewer in that direction."""
-        near = _SIDES @ [np.cos(azimuth), np.sin(azimuth)] > 0.25
+        near = SIDES @ [np.cos(azimuth), np.sin(azimuth)] > 0.25
         return self.walls & np.packbits(near, bitorder="little") == 0
 
     def walls_inside(self, boxes: np.ndarray) -> list[np.ndarray]:
@@ -34,15 +30,19 @@ class Surface:
         ]
 
 
-def build_surface(points: np.ndarray, boxes: np.ndarray) -> Surface:
+def build_surface(points: np.ndarray, boxes: np.ndarray, max_discs: int = MAX_DISCS) -> Surface:
     """`points` is [N, >=6]: xyz with z up, rgb in 0..255. Low `boxes` [K, 6] are never wall."""
-    discs = fit_discs(points)
-    floor = np.percentile(discs.xyz[:, 2], 1)
+    discs = fit_discs(points, max_discs)
+    floor = discs.floor
     discs = discs[_below_ceiling(discs, floor)]
-    surface = Surface(discs, _outer_walls(discs, floor))
+    surface = Surface(discs, outer_walls(discs, floor))
     tops = boxes[:, 2] + boxes[:, 5] / 2
-    for furniture in surface.walls_inside(boxes[tops < floor + _WALL_HEIGHT]):
+    for furniture in surface.walls_inside(boxes[tops < floor + WALL_HEIGHT]):
         surface.walls[furniture] = 0
+    inner = replace(surface, walls=inner_walls(discs, floor, boxes))
+    for on_wall in inner.walls_inside(boxes):
+        inner.walls[on_wall] = 0
+    surface = replace(surface, walls=surface.walls | inner.walls)
     return replace(surface, discs=replace(discs, colors=_lit_colors(surface)))
 
 
@@ -55,29 +55,6 @@ def _below_ceiling(discs: Discs, floor: float) -> np.ndarray:
         return np.ones(len(heights), bool)
     ceiling = np.quantile(heights[overhead], 0.2, weights=areas[overhead], method="inverted_cdf")
     return heights < ceiling - 0.15
-
-
-def _outer_walls(discs: Discs, floor: float) -> np.ndarray:
-    """On each side, cut the plan into strips, whose outermost tall points are the wall."""
-    plan, heights = discs.xyz[:, :2], discs.xyz[:, 2] - floor
-    tall = heights > _WALL_HEIGHT
-    on_floor = (heights < 0.12) & (np.abs(discs.normals[:, 2]) > 0.7)
-    thickness = np.where(tall, _OVERHANG, _WALL_THICKNESS)
-    walls = np.zeros((len(plan), len(_SIDES)), bool)
-    for side, (x, y) in enumerate(_SIDES):
-        outward, along = plan @ [x, y], plan @ [y, x]
-        _, strips = np.unique(along // 0.1, return_inverse=True)
-        outermost = np.full(strips.max() + 1, -np.inf)
-        np.maximum.at(outermost, strips[tall], outward[tall])
-        innermost = np.full_like(outermost, np.inf)
-        np.minimum.at(innermost, strips, outward)
-        wall = maximum_filter1d(outermost, 5)[strips]
-        hides_room = wall - innermost[strips] > 1  # else it is the far wall, with none opposite
-        walls[:, side] = (np.abs(outward - wall) < thickness) & hides_room & ~on_floor
-    # In a corner, a disc belongs only to the wall that it lies flat on.
-    flat = walls & (np.abs(discs.normals[:, :2] @ _SIDES.T) > 0.9)
-    walls = np.where(flat.any(axis=1, keepdims=True), flat, walls)
-    return np.packbits(walls, axis=1, bitorder="little")[:, 0]
 
 
 def _lit_colors(surface: Surface) -> np.ndarray:

@@ -71,7 +71,7 @@ class CaptionVisualizer(Det3DLocalVisualizer):
             compare(predictions, truths, cider or corpus_cider([x.references for x in truths]))
         surface = build_surface(points, boxes_of((predictions or []) + (truths or [])))
         scene = Scene(name, surface, predictions, truths, split_cider=cider is not None)
-        picture = draw_picture(scene)
+        picture = draw_picture(scene, points)
         self.set_image(picture)
 
         if out_file is not None:

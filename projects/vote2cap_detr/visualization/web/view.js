@@ -1,7 +1,7 @@
 // The camera, its controls, and the boxes drawn over the room.
 
 const BADGE_RADIUS = 11;
-const SIDES = [[1, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0]];  // as in surface.py
+const SIDES = [[1, 0, 0], [0, 1, 0], [-1, 0, 0], [0, -1, 0]];  // as in walls.py
 const dot = (a, b) => a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -119,7 +119,8 @@ function addBadge(svg, number) {
   const badge = addShape(svg, "g", { class: "badge" });
   addShape(badge, "line");
   addShape(badge, "circle", { r: BADGE_RADIUS });
-  addShape(badge, "text").textContent = number;
+  const squeezed = { textLength: 1.6 * BADGE_RADIUS, lengthAdjust: "spacingAndGlyphs" };
+  addShape(badge, "text", number < 100 ? {} : squeezed).textContent = number;
   return badge;
 }
 
