@@ -4,6 +4,8 @@ from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from inspect import signature
 
+from ._frame import add_frame_arguments
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     commands = parser.add_subparsers(dest="dataset", required=True)
@@ -26,7 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     _add_scannet_arguments(nr3d, "FILE", "nr3d.csv, or its folder")
     custom = add("custom", "Convert your own scans, boxes and descriptions (docs/data.md).")
     custom.add_argument(
-        "--data", required=True, metavar="DIR", help="holds scans/, objects.csv and the lists"
+        "--data", required=True, metavar="DIR", help="holds scans/, their boxes and the lists"
+    )
+    add_frame_arguments(custom)
+    custom.add_argument(
+        "--trust-boxes", action="store_true", help="take boxes that seem not to sit on the points"
     )
     for command in (scanrefer, nr3d, custom):
         command.add_argument(

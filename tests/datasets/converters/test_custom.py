@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from vote2cap_cli import main
 from vote2cap_detr.datasets.converters import Split, convert_custom, convert_splits
-from vote2cap_detr.datasets.converters.custom_scan import instances_from_boxes
+from vote2cap_detr.datasets.converters.custom.scan import instances_from_boxes
 from vote2cap_detr.datasets.converters.source import SourceScan
 from vote2cap_detr.datasets.scan_dataset import ScanDataset
 from vote2cap_detr.errors import InputError
+from vote2cap_detr.io.vocabulary import write_vocabulary
+from vote2cap_detr.text.vocabulary import Vocabulary
 
 FILES = {
     "classes.txt": "lathe\npallet truck\nbin\n",
@@ -85,7 +87,7 @@ def test_an_edited_box_is_converted_again(own):
         ("objects.csv", "700", "3", "line 3: object_id '3' appears twice"),
         ("objects.csv", "1,1,1\n", "1,1,0\n", "size_z '0' must be above 0"),
         ("objects.csv", "bin,0.5", "bin,nan", "x 'nan' is not a number"),
-        ("objects.csv", "bin,0.5", "bin,50", "store.npy: most of its boxes hold no point"),
+        ("objects.csv", "bin,0.5", "bin,50", "boxes of store do not sit on the points"),
         ("descriptions.csv", "store,0", "store,1", "line 3: describes object 1"),
         ("descriptions.csv", "store", "shed", "named 'shed', but found none"),
         ("val.txt", "store", "yard", "none of its scans has a box"),
@@ -104,11 +106,17 @@ def test_a_cloud_without_normals_gets_them(own):
     np.testing.assert_allclose(own.points("store")[:, 6:], [[0, 0, 1]] * 2000, atol=1e-6)
 
 
-def test_millimetres_are_refused(own):
-    path = own.raw / "scans/hall.npy"
-    np.save(path, np.load(path) * ([1000] * 3 + [1] * 6))
-    with pytest.raises(InputError, match="must be in metres"):
-        convert_custom(own.raw, own.out.root, workers=1)
+def test_what_is_left_out_is_counted(own, capsys):
+    (own.raw / "descriptions.csv").write_text(FILES["descriptions.csv"] + "hall,3,\nhall,3, - \n")
+    (own.raw / "objects.csv").write_text(FILES["objects.csv"] + "yard,0,bin,1,1,1,1,1,1\n")
+    (own.raw / "test.txt").unlink()
+    write_vocabulary(own.raw / "words.json", Vocabulary.from_descriptions(["a,.", ["by", "the"]]))
+    convert_custom(own.raw, own.out.root, vocabulary=own.raw / "words.json", workers=1)
+    said = capsys.readouterr().out
+    assert "Skipping 2 of 4 descriptions as empty" in said
+    assert "Skipping 1 labelled scans that are on no list, such as yard" in said
+    assert "lacks 3 words of the training descriptions (3 of 8 tokens), such as 'red'" in said
+    assert own.scans("custom", "train")[0]["objects"][0]["descriptions"] == []
 
 
 @given(st.permutations([1, 2, 3, 4]))

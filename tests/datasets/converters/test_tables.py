@@ -4,7 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vote2cap_detr.datasets.converters.tables import read_scan_ids, read_table
+from vote2cap_detr.datasets.converters.tables import (
+    Row,
+    check_decimal_marks,
+    read_scan_ids,
+    read_table,
+)
 from vote2cap_detr.errors import InputError
 
 COLUMNS = ("scan_id", "text")
@@ -39,6 +44,24 @@ def test_an_ambiguous_table_is_refused(tmp_path, content, cause):
     (tmp_path / "table.csv").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read_table(tmp_path / "table.csv", COLUMNS)
+
+
+@pytest.mark.parametrize(
+    ("other", "number", "is_clear"),
+    [
+        *[("0,5", "1,250", True), ("0.5", "1.250", True), ("2", "1.250", True)],
+        *[("800", "1,250", False), ("0.5", "1,250", False), ("2", "1,250", False)],
+        *[("800", "1.250", False), ("0,5", "1.250", False)],
+    ],
+)
+def test_thousands_are_not_taken_for_decimals(other, number, is_clear):
+    rows = [Row("line 2", {"x": other, "y": number})]
+    if is_clear:
+        check_decimal_marks(rows, "xy")
+        assert rows[0].number("y") == 1.25
+    else:
+        with pytest.raises(InputError, match=r"line 2: y .* Write 1250 or 1\.2500"):
+            check_decimal_marks(rows, "xy")
 
 
 def test_a_list_as_windows_saves_it(tmp_path):

@@ -1,5 +1,6 @@
 """Descriptions of objects, from ScanRefer's JSON or from a table."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -8,7 +9,6 @@ from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's ow
 
 from ...io.files import read_json
 from ...io.validation import validate
-from ...text.tokenize import tokenize
 from .tables import read_table
 
 
@@ -45,7 +45,9 @@ def _from_record(unchecked: object, place: str) -> Description:
     return Description(record["scene_id"], record["object_id"], record["token"], place)
 
 
-def read_description_table(path: Path, object_column: str, text_column: str) -> list[Description]:
+def read_description_table(
+    path: Path, object_column: str, text_column: str, tokenize: Callable[[str], list[str]]
+) -> list[Description]:
     return [
         Description(
             row.cells["scan_id"],

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ...errors import InputError
+from ...text.tokenize import tokenize_nr3d
 from ..prepared import SCANNET_CLASSES
 from .descriptions import read_description_table
 from .scannet_folder import ScanNetFolder, split_list_name
@@ -32,7 +33,7 @@ def convert_nr3d(
     wholes = [Split("scannet", name, folder.split(name)) for name in ("train", "val")]
     spellings = {scan.scan_id.lower(): scan.scan_id for whole in wholes for scan in whole.scans}
     present, absent = [], []
-    for item in read_description_table(path, "target_id", "utterance"):
+    for item in read_description_table(path, "target_id", "utterance", tokenize_nr3d):
         if scan_id := spellings.get(item.scan_id.lower()):
             present.append(item._replace(scan_id=scan_id))
         else:

@@ -1,6 +1,6 @@
 """The steps that every converter shares: check, convert the scans, write the indexes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -63,15 +63,16 @@ def convert_splits(
 
     records = {scan_id: ScanStore(folder).record(marker) for scan_id, marker in markers.items()}
     listed = [_describe(split, records) for split in splits]
-    if words is None:
-        words = Vocabulary.from_descriptions(
-            tokens
-            for split, data_list in zip(splits, listed, strict=True)
-            if split.name == "train"
-            for record in data_list
-            for item in record["objects"]
-            for tokens in item["descriptions"]
-        )
+    taught = [
+        tokens
+        for split, data_list in zip(splits, listed, strict=True)
+        if split.name == "train"
+        for record in data_list
+        for item in record["objects"]
+        for tokens in item["descriptions"]
+    ]
+    words = words or Vocabulary.from_descriptions(taught)
+    _report_unknown_words(taught, words, vocabulary)
     metainfo = IndexMetainfo(format_version=FORMAT_VERSION, classes=list(classes))
     indexes = [Index(metainfo=metainfo, data_list=data_list) for data_list in listed]
     for path, index in zip(own, indexes, strict=True):  # all first, lest old ones stay beside new
@@ -119,6 +120,17 @@ def _report_overlap(splits: Sequence[Split]) -> None:
         print(
             f"WARNING: {len(shared)} validation or test scans, such as {shared[0]}, are also "
             "training scans. Their scores will show fitting, not generalising."
+        )
+
+
+def _report_unknown_words(taught: list[list[str]], words: Vocabulary, source: object) -> None:
+    used = [word for tokens in taught for word in tokens if word.strip()]
+    if unknown := Counter(word for word in used if word not in words.ids):
+        commonest = ", ".join(repr(word) for word, _ in unknown.most_common(5))
+        print(
+            f"WARNING: {source} lacks {len(unknown)} words of the training descriptions "
+            f"({unknown.total()} of {len(used)} tokens), such as {commonest}. The model will learn "
+            "to say 'unk' for them. Without --vocabulary it learns them all."
         )
 
 

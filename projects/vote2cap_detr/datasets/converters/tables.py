@@ -12,6 +12,7 @@ from ...errors import InputError
 
 _SEPARATORS = ",;\t|"
 _HEAD_LINES = 100
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # or a number with three decimals
 _SCAN_ID = re.compile(r"\w[\w .+()-]*")
 
 
@@ -23,7 +24,7 @@ class Row:
     cells: dict[str, str]
 
     def number(self, column: str) -> float:
-        """For lengths in a room, where a comma can only be a decimal mark."""
+        """A comma is a decimal mark; `check_decimal_marks` refuses where it may not be."""
         try:
             value = float(self.cells[column].replace(",", "."))
         except ValueError:
@@ -40,6 +41,19 @@ class Row:
 
     def fault(self, column: str, cause: str) -> InputError:
         return InputError(f"{self.place}: {column} {self.cells[column]!r} {cause}.")
+
+
+def check_decimal_marks(rows: Sequence[Row], columns: Sequence[str]) -> None:
+    """Refuse a number such as 1,250, unless the table shows that it is not in the thousands."""
+    cells = [(row, column, row.cells[column]) for row in rows for column in columns]
+    plain = [text for _, _, text in cells if not _GROUPED.fullmatch(text)]
+    marks = {mark for mark in ",." if any(mark in text for text in plain)}
+    if not marks and not any(re.fullmatch(r"[+-]?\d{3,}", text) for text in plain):
+        marks = {"."}
+    for row, column, text in cells:
+        if _GROUPED.fullmatch(text) and text[-4] not in marks:
+            readings = f"{text[:-4]}{text[-3:]} or {text[:-4]}.{text[-3:]}0"
+            raise row.fault(column, f"may be grouped in thousands. Write {readings}")
 
 
 def read_text(path: Path) -> str:
@@ -65,8 +79,8 @@ def read_scan_ids(path: Path) -> list[str]:
     return scan_ids
 
 
-def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
-    """The rows under the first line that names all `columns`. Other columns are ignored."""
+def read_table(path: Path, columns: Sequence[str], others: bool = False) -> list[Row]:
+    """The rows under the first line that names all `columns`, with its `others` if wanted."""
     lines = read_text(path).split("\n")
     for (top, line), separator in product(enumerate(lines[:_HEAD_LINES], 1), _SEPARATORS):
         header = [
@@ -76,7 +90,8 @@ def read_table(path: Path, columns: Sequence[str]) -> list[Row]:
             if any(header.count(column) > 1 for column in columns):
                 raise InputError(f"{path}, line {top}: the header repeats a column.")
             rows = _split_rows(path, lines, top, separator)
-            return [_pick(place, cells, header, columns) for place, cells in rows if any(cells)]
+            wanted = [name for name in header if name] if others else columns
+            return [_pick(place, cells, header, wanted) for place, cells in rows if any(cells)]
     raise InputError(f"{path}: needs a header row with the columns {', '.join(columns)}.")
 
 
