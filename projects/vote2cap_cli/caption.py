@@ -38,7 +38,8 @@ def run(args: Namespace) -> None:
     from dataclasses import asdict, fields
 
     from vote2cap_detr.apis.caption import caption_scans
-    from vote2cap_detr.apis.inferencer import Vote2CapInferencer, list_scans
+    from vote2cap_detr.apis.inferencer import Vote2CapInferencer
+    from vote2cap_detr.apis.scan_inputs import list_scans
     from vote2cap_detr.io.scans.colors import NEUTRAL_GRAY
     from vote2cap_detr.preparation.options import ScanOptions
     from vote2cap_detr.pretrained.releases import DEFAULT_RELEASE

@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 from tests.scan_files import Z_UP_TO_Y_UP, box_room, turned
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.scans import Scan, scan_from_array
-from vote2cap_detr.preparation.frame import find_frame
+from vote2cap_detr.preparation.finding import find_frame
 from vote2cap_detr.preparation.options import METRES_PER_UNIT, UP_AXES, ScanOptions
 
 ROOM = box_room()

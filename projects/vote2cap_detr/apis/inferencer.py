@@ -1,37 +1,39 @@
 """Captioning scans from Python, in the manner of mmdet3d's inferencers."""
 
-import os
+import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from mmdet3d.apis.inferencers.base_3d_inferencer import Base3DInferencer
 from mmdet3d.datasets.transforms import LoadPointsFromDict
 from mmdet3d.structures import Det3DDataSample
 from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.device import get_device
+from mmengine.structures import InstanceData
 from tqdm import tqdm
 
 from ..checkpoints.contents import checkpoint_errors
 from ..datasets.transforms import PackScan
 from ..errors import InputError
 from ..io.configs import read_config
-from ..io.files import write_json
-from ..io.scans import SCAN_SUFFIXES, read_scan, scan_from_array
+from ..io.files import fingerprint, write_json
+from ..io.scans import PointArray, read_scan, scan_files, scan_from_array, scan_name
 from ..models import CaptioningDetector
 from ..preparation.options import ScanOptions
-from ..preparation.prepared_scan import PreparedScan, prepare
+from ..preparation.prepared_scan import PreparedScan, Storey, prepare
 from ..preparation.tiles import merge_objects
 from ..pretrained.releases import DEFAULT_RELEASE, PathLike, read_weights
 from ..visualization import CaptionVisualizer
 from .loading import model_with
-from .scan_results import output_name, to_record
-
-Source = PathLike | np.ndarray
-Inputs = Source | dict[str, Source] | Sequence[Source | dict[str, Source]]
+from .scan_inputs import Inputs, Source, list_scans
+from .scan_outputs import ScanOutputs, picture_names
+from .scan_results import to_record
 
 
 class Vote2CapInferencer(Base3DInferencer):
@@ -72,7 +74,7 @@ class Vote2CapInferencer(Base3DInferencer):
     def __call__(
         self, inputs: Inputs, batch_size: int = 1, return_datasamples: bool = False, **kwargs: Any
     ) -> dict[str, list]:
-        """Caption files, folders, arrays [N, 3 or more], or `dict(points=...)` of any of them.
+        """Caption files, folders, arrays, tensors, `DepthPoints`, or `dict(points=...)` of any.
 
         Args:
             batch_size: How many tiles of a large scan reach the model at once.
@@ -92,13 +94,24 @@ class Vote2CapInferencer(Base3DInferencer):
         for source in tqdm(sources, unit="scan", disable=quiet):
             scan = self._prepare(source, options)
             sample = self._predict(scan, batch_size)
-            sample.set_metainfo(_names(source, out_dir))
+            sample.set_metainfo(self._names(source, options, drawing, out_dir))
+            if out_dir and not drawing.get("no_save_vis"):
+                ScanOutputs(Path(out_dir), sample.scan_id).clear_pictures()
             prediction = self.pred2dict(sample, "" if saving.get("no_save_pred") else out_dir)
             if saving.get("print_result"):
                 print(prediction)
             results["predictions"].append(sample if return_datasamples else prediction)
-            results["visualization"] += self.visualize([scan.room], [sample], **drawing)
+            pictures = self.visualize(
+                [storey.points for storey in scan.storeys], _by_storey(sample), **drawing
+            )
+            results["visualization"] += [_stacked(pictures)] if pictures else []
         return results
+
+    def has_written(self, source: PathLike, out_dir: PathLike, **kwargs: Any) -> bool:
+        """Whether the files of this call are all there, made from the scan as it is now."""
+        scan_options, _, drawing, _ = self._dispatch_kwargs(**kwargs)
+        names = self._names(source, ScanOptions(**scan_options), drawing, out_dir)
+        return ScanOutputs(Path(out_dir), names["scan_id"]).are_complete(names["fingerprint"])
 
     def pred2dict(
         self, data_sample: Det3DDataSample, pred_out_dir: PathLike | None = ""
@@ -169,7 +182,7 @@ class Vote2CapInferencer(Base3DInferencer):
 
     def _prepare(self, source: Source, options: ScanOptions) -> PreparedScan:
         expected = self.model.data_preprocessor
-        if isinstance(source, np.ndarray):
+        if isinstance(source, PointArray):
             name, scan = "the array", scan_from_array(source)
         else:
             name, scan = str(source), read_scan(source, expected.num_points)
@@ -181,37 +194,59 @@ class Vote2CapInferencer(Base3DInferencer):
             raise InputError(f"{name}: too large for this machine's memory.") from error
 
     def _predict(self, scan: PreparedScan, batch_size: int) -> Det3DDataSample:
-        batches = self.preprocess([dict(points=points) for points in scan.samples], batch_size)
-        found = [result.pred_instances_3d for batch in batches for result in self.forward(batch)]
+        found = [self._objects_in(storey, batch_size) for storey in scan.storeys]
+        for number, objects in enumerate(found):
+            objects.storeys = torch.full((len(objects),), number)
         sample = Det3DDataSample(
-            metainfo=dict(frame=scan.frame, point_counts=scan.counts, num_tiles=len(scan.tiles))
+            metainfo=dict(
+                frame=scan.frame,
+                point_counts=scan.counts,
+                size=scan.size,
+                num_storeys=len(found),
+                num_tiles=sum(len(storey.tiles) for storey in scan.storeys),
+            )
         )
-        sample.pred_instances_3d = merge_objects(scan.tiles, found)
+        sample.pred_instances_3d = InstanceData.cat(found)
         return sample
 
+    def _objects_in(self, storey: Storey, batch_size: int) -> InstanceData:
+        batches = self.preprocess([dict(points=points) for points in storey.samples], batch_size)
+        found = [result.pred_instances_3d for batch in batches for result in self.forward(batch)]
+        return merge_objects(storey.tiles, found)
 
-def list_scans(inputs: Inputs) -> list[Source]:
-    """The arrays and files that `inputs` names. A folder stands for the scans directly in it."""
-    if isinstance(inputs, dict):
-        return list_scans(inputs["points"])
-    if isinstance(inputs, np.ndarray):
-        return [inputs]
-    if not isinstance(inputs, str | os.PathLike):
-        return [source for item in inputs for source in list_scans(item)]
-    path = Path(inputs).expanduser()
-    if not path.is_dir():
-        return [path]
-    files = [file for file in path.iterdir() if file.is_file() and not file.name.startswith(".")]
-    if scans := sorted(file for file in files if file.suffix.lower() in SCAN_SUFFIXES):
-        return [*scans]
-    raise InputError(f"{path}: this folder holds no scans.")
+    def _names(
+        self, source: Source, options: ScanOptions, drawing: dict, out_dir: PathLike | None
+    ) -> dict[str, Any]:
+        name, origin, stamp = "scan", None, None
+        if not isinstance(source, PointArray):
+            path = Path(source)
+            name, origin = scan_name(path), str(path.resolve())
+            if out_dir:
+                drawn = drawing.get("draw_pred", True), float(drawing.get("pred_score_thr", 0))
+                stamp = fingerprint(self._checksum, options, drawn, files=scan_files(path))
+        if out_dir:
+            name = ScanOutputs.of(Path(out_dir), name, origin).name
+        return dict(scan_id=name, source=origin, fingerprint=stamp)
+
+    @cached_property
+    def _checksum(self) -> list[int]:
+        """Of the model. Its settings and words are among its tensors."""
+        return [zlib.crc32(t.numpy(force=True).tobytes()) for t in self.model.state_dict().values()]
 
 
-def _names(source: Source, out_dir: PathLike | None) -> dict[str, str | None]:
-    if isinstance(source, np.ndarray):
-        stem, origin = "scan", None
-    else:
-        stem, origin = Path(source).stem, str(Path(source).resolve())
-    return dict(
-        scan_id=output_name(Path(out_dir), stem, origin) if out_dir else stem, source=origin
+def _by_storey(sample: Det3DDataSample) -> list[Det3DDataSample]:
+    objects, parts = sample.pred_instances_3d, []
+    for number, name in enumerate(picture_names(sample.scan_id, sample.num_storeys)):
+        parts.append(Det3DDataSample(metainfo=dict(scan_id=name)))
+        parts[-1].pred_instances_3d = objects[objects.storeys == number]
+    return parts
+
+
+def _stacked(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """On white, with the first at the bottom."""
+    width = max(picture.shape[1] for picture in pictures)
+    padded = (
+        np.pad(picture, [(0, 0), (0, width - picture.shape[1]), (0, 0)], constant_values=255)
+        for picture in reversed(pictures)
     )
+    return np.concatenate([*padded])

@@ -1,16 +1,12 @@
-"""A scan's result as JSON, in the file's own frame and units, and where it is written."""
+"""A scan's result as JSON, in the file's own frame and units."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from itertools import count
-from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
 from mmdet3d.structures import Det3DDataSample
 
-from ..errors import InputError
-from ..io.files import read_json
 from ..ops.boxes import from_depth_boxes
 from ..preparation.frame import Frame
 
@@ -26,11 +22,13 @@ class CaptionedObject(TypedDict):
     center: list[float]
     size: list[float]
     corners: list[list[float]]
+    storey: int  # from 1
 
 
 class FrameRecord(TypedDict):
     up: str
-    units: str
+    units: str | None  # None if the scale is not that of a unit
+    scale: float
     tilt_degrees: float
     turn_degrees: float
     origin: list[float]
@@ -40,8 +38,11 @@ class FrameRecord(TypedDict):
 class CaptionedScan(TypedDict):
     format_version: int
     scan: str | None  # the file's absolute path; None for an array
+    fingerprint: str | None  # of all that decides the files that were written
     points: dict[str, int]
     frame: FrameRecord
+    size_metres: list[float]
+    storeys: int
     tiles: int
     objects: list[CaptionedObject]
 
@@ -58,37 +59,26 @@ def to_record(sample: Det3DDataSample, classes: Sequence[str]) -> CaptionedScan:
             center=boxes.centers[index].round(_DECIMALS).tolist(),
             size=boxes.sizes[index].round(_DECIMALS).tolist(),
             corners=boxes.corners[index].round(_DECIMALS).tolist(),
+            storey=int(found.storeys[index]) + 1,
         )
         for index, label in enumerate(found.labels_3d.tolist())
     ]
     return CaptionedScan(
         format_version=FORMAT_VERSION,
         scan=sample.source,
+        fingerprint=sample.fingerprint,
         points=asdict(sample.point_counts),
         frame=FrameRecord(
             up=frame.up,
             units=frame.units,
+            scale=frame.scale,
             tilt_degrees=round(float(np.degrees(frame.levelling.magnitude())), 2),
             turn_degrees=round(float(np.degrees(frame.turn)), 2) + 0.0,
             origin=frame.origin.tolist(),
             rotation=frame.rotation.tolist(),
         ),
+        size_metres=sample.size.round(2).tolist(),
+        storeys=sample.num_storeys,
         tiles=sample.num_tiles,
         objects=objects,
     )
-
-
-def output_name(out_dir: Path, stem: str, source: str | None) -> str:
-    """`stem`, `stem-2`, …: the first that is unused, or holds an earlier result of this file."""
-    names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-    return next(name for name in names if _is_free(out_dir, name, source))
-
-
-def _is_free(out_dir: Path, name: str, source: str | None) -> bool:
-    if not any((out_dir / f"{name}.{kind}").exists() for kind in ("json", "html", "png")):
-        return True
-    try:
-        earlier = read_json(out_dir / f"{name}.json")
-    except InputError:
-        return False
-    return source is not None and isinstance(earlier, dict) and earlier.get("scan") == source

@@ -121,9 +121,9 @@ class StagedRunner:
     @master_only
     def _tidy(self) -> None:
         """Remove what a killed run left half written, and put `final.pth` right."""
-        remove_partials(self.final)
+        remove_partials(self.final.parent, [self.final])
         for folder in self.folders.values():
-            remove_partials(folder.path / "*")
+            remove_partials(folder.path)
         marked = [folder for folder in self.folders.values() if folder.marker.exists()]
         if marked and marked[-1].is_finished():
             self._finish(marked[-1])

@@ -1,9 +1,10 @@
 """Writing files whole or not at all, and reading JSON with errors that name the file."""
 
 import errno
+import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ def atomic_path(path: str | Path, durable: bool = False) -> Iterator[Path]:
     """
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    partial = path.with_name(f".partial-{os.getpid()}-{_name_end(path)}")
     try:
         yield partial
         if durable:
@@ -32,6 +33,11 @@ def atomic_path(path: str | Path, durable: bool = False) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def _name_end(path: Path) -> str:
+    """With a prefix it still fits the 255 bytes of a name, and its suffix tells the format."""
+    return os.fsdecode(os.fsencode(path.name)[-200:])
+
+
 def _flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
@@ -40,10 +46,18 @@ def _flush(path: Path) -> None:
         os.close(descriptor)
 
 
-def remove_partials(pattern: Path) -> None:
-    """Remove what killed processes had begun to write to files like this."""
-    for partial in pattern.parent.glob(f".partial-*-{pattern.name}"):
-        partial.unlink()
+def remove_partials(folder: Path, files: Iterable[Path] | None = None) -> None:
+    """Remove what killed processes had begun to write to these files in it, or to any."""
+    names = None if files is None else {*map(_name_end, files)}
+    for partial in folder.glob(".partial-*-*"):
+        if names is None or partial.name.split("-", 2)[2] in names:
+            partial.unlink(missing_ok=True)
+
+
+def fingerprint(*settings: object, files: Iterable[Path]) -> str:
+    """Changes with the settings, and with any write to the files, without reading them."""
+    states = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
+    return hashlib.sha256(repr((*settings, states)).encode()).hexdigest()
 
 
 @contextmanager

@@ -12,7 +12,7 @@ METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "in": 0.0254
 
 @dataclass(frozen=True)
 class ScanOptions:
-    up: str | None = None  # one of UP_AXES; by default the format's, or found from the floor
+    up: str | None = None  # one of UP_AXES; by default it is found
     units: str | None = None  # by default metres, if the scan's size allows
     align: str = "auto"  # "none" neither levels nor turns the scan
     fill_color: Sequence[float] | None = None  # rgb in 0..255, for a scan that has no colour
@@ -20,6 +20,10 @@ class ScanOptions:
     seed: int = 0
     scale: float | None = None  # metres per unit of the file
     height: float | None = None  # metres from the lowest floor to the top, which gives the scale
+
+    @property
+    def gives_scale(self) -> bool:
+        return bool(self.units or self.scale or self.height)
 
     def __post_init__(self) -> None:
         choices = dict(up=(None, *UP_AXES), units=(None, *METRES_PER_UNIT), align=("auto", "none"))

@@ -9,40 +9,53 @@ from ..io.scans import Scan
 from ..io.scans.colors import NEUTRAL_GRAY
 from ..io.scans.normals import inward_normals
 from .cleaning import PointCounts, clean, one_per_voxel
-from .frame import Frame, find_frame
+from .finding import find_frame
+from .frame import Frame
 from .options import ScanOptions
+from .size import POINT_SPACING
 from .tiles import Tile, cut_into_tiles
 
 _DENSE_POINTS = 250_000
-_TRAINING_SPACING = 0.02  # metres, about that of ScanNet's vertices
+
+
+@dataclass(frozen=True)
+class Storey:
+    points: np.ndarray  # float32 [N, 6]: xyz in the model's frame, rgb in 0..255
+    tiles: list[Tile]
+    samples: list[np.ndarray]  # per tile, float32 [num_points, 9]: xyz, rgb, normal
 
 
 @dataclass(frozen=True)
 class PreparedScan:
-    room: np.ndarray  # float32 [N, 6]: xyz in the model's frame, rgb in 0..255
-    tiles: list[Tile]
-    samples: list[np.ndarray]  # per tile, float32 [num_points, 9]: xyz, rgb, normal
+    storeys: list[Storey]  # from the lowest up
     frame: Frame
     counts: PointCounts
+    size: np.ndarray  # [3], metres along the model's axes
 
 
 def prepare(scan: Scan, options: ScanOptions, num_points: int, needs_color: bool) -> PreparedScan:
     scan, counts = clean(scan)
-    colors = _colors(scan, options, needs_color)
+    scan = replace(scan, colors=_colors(scan, options, needs_color))
     frame = find_frame(scan, options)
-    scan = frame.to_model(replace(scan, colors=colors))
-    room = np.concatenate([scan.positions, colors], axis=1, dtype=np.float32)
-    if len(scan) > _DENSE_POINTS:
-        even = one_per_voxel(scan.positions, _TRAINING_SPACING)
-        scan, room = scan[even], room[even]
+    numbers, scan = frame.storeys(scan.positions), frame.to_model(scan)
+    parts = [scan[numbers == n] for n in np.unique(numbers)] if numbers.any() else [scan]
+    storeys = [_cut_and_sample(part, options, num_points) for part in parts]
+    size = np.array([np.ptp(axis) for axis in scan.positions.T])
+    return PreparedScan(storeys, frame, counts, size)
 
+
+def _cut_and_sample(scan: Scan, options: ScanOptions, num_points: int) -> Storey:
+    if len(scan) > _DENSE_POINTS:
+        scan = scan[one_per_voxel(scan.positions, POINT_SPACING)]
+    assert scan.colors is not None
+    points = np.concatenate([scan.positions, scan.colors], axis=1, dtype=np.float32)
     tiles, samples = cut_into_tiles(scan.positions), []
     for tile in tiles:
         part = scan[tile.rows]
         rows = sample_rows(len(part), num_points, options.seed, options.keep_order)
         normals = inward_normals(part.positions, rows, part.normals)
-        samples.append(np.concatenate([room[tile.rows[rows]], normals], axis=1, dtype=np.float32))
-    return PreparedScan(room, tiles, samples, frame, counts)
+        samples.append(np.concatenate([points[tile.rows[rows]], normals], axis=1, dtype=np.float32))
+    return Storey(points, tiles, samples)
 
 
 def sample_rows(count: int, wanted: int, seed: int, keep_order: bool) -> np.ndarray:

@@ -9,10 +9,11 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ...errors import InputError
-from ..prepared import COLUMNS
+from ...io.files import fingerprint
+from ..prepared import COLUMNS, FORMAT_VERSION
 from .scan2cap_scan import Scan2CapScan
 from .source import ScanSource
-from .store import ScanStore, fingerprint
+from .store import ScanStore
 
 CHANNELS = COLUMNS["multiview"]
 
@@ -78,7 +79,7 @@ class MultiviewFile:
             raise InputError(f"{self.path}: not a readable HDF5 file ({error}).") from error
 
     def _fingerprint(self) -> str:
-        return fingerprint(self.path.resolve(), [self.path])
+        return fingerprint(FORMAT_VERSION, self.path.resolve(), files=[self.path])
 
 
 def looks_shuffled(xyz: np.ndarray, features: np.ndarray) -> bool:

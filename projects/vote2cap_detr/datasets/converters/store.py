@@ -5,9 +5,8 @@ removed first and written last, and holds a fingerprint of the scan's inputs and
 that come out as they were are left alone, so a job that reads them goes on.
 """
 
-import hashlib
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import InputError
-from ...io.files import atomic_path, read_json, write_json
+from ...io.files import atomic_path, fingerprint, read_json, write_json
 from ..checksums import file_checksum
 from ..prepared import FORMAT_VERSION, Kind, PreparedFolder, ScanRecord
 from .source import ScanSource
@@ -24,10 +23,8 @@ from .source import ScanSource
 Marker = dict[str, Any]  # `fingerprint` and `checksums`; a scan's also `record` and `notes`
 
 
-def fingerprint(options: object, files: Iterable[Path]) -> str:
-    """Changes with any write to the files, without reading them."""
-    states = [(s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(Path.stat, files)]
-    return hashlib.sha256(repr((FORMAT_VERSION, options, states)).encode()).hexdigest()
+def _fingerprint(source: ScanSource) -> str:
+    return fingerprint(FORMAT_VERSION, source, files=source.files)
 
 
 def write_array(path: Path, array: np.ndarray) -> None:
@@ -41,13 +38,13 @@ class ScanStore:
     indexes: Sequence[Path] = ()  # removed before any scan gets other content than it had
 
     def finished(self, source: ScanSource) -> Marker | None:
-        return self._sound("scans", source.scan_id, fingerprint(source, source.files))
+        return self._sound("scans", source.scan_id, _fingerprint(source))
 
     def has_features(self, scan_id: str, stamp: str) -> bool:
         return self._sound("multiview", scan_id, stamp) is not None
 
     def convert(self, source: ScanSource) -> Marker:
-        stamp = fingerprint(source, source.files)  # before reading, in case they change meanwhile
+        stamp = _fingerprint(source)  # before reading, in case they change meanwhile
         scan, scan_id = source.read(), source.scan_id
         if not len(scan.points) or not np.isfinite(scan.points).all():
             raise InputError(f"{source.files[0]}: has no points, or points that are not finite.")

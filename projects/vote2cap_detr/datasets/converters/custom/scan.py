@@ -11,7 +11,8 @@ from ....io.scans import Scan, read_scan, scan_files
 from ....io.scans.colors import NEUTRAL_GRAY
 from ....io.scans.normals import inward_normals
 from ....preparation.cleaning import clean
-from ....preparation.frame import Frame, find_frame
+from ....preparation.finding import find_frame
+from ....preparation.frame import Frame
 from ....preparation.options import ScanOptions
 from ...prepared import ObjectRecord
 from ..source import POINTS_PER_SCAN, Sampling, SourceScan

@@ -1,0 +1,140 @@
+"""A scan stood up one way, and how much it then looks like a room. Lengths are in metres."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from .storeys import SLAB, floor_heights, storey_of
+from .surfaces import PROBE_SPACING, Surfaces
+
+_LEVEL, _UPRIGHT = np.cos(np.radians([20, 80]))
+_PLAN_CELL = 0.25
+_SHELL = 0.15  # the thickness of floor and ceiling
+_FURNITURE_HEIGHT = 1.1
+_FEW_POINTS = 30  # added to counts that are divided by, so that little says little
+
+
+class Stance:
+    """Surfaces turned by `rotation`, which brings z up and the walls along x and y."""
+
+    def __init__(self, surfaces: Surfaces, rotation: np.ndarray) -> None:
+        self.rotation = rotation
+        self.surfaces = surfaces.turned(rotation)
+        x, y, z = self.surfaces.positions.T
+        self._level = abs(self.surfaces.normals[:, 2]) > _LEVEL
+        self._columns, self._rows = (((v - v.min()) / _PLAN_CELL).astype(np.intp) for v in (x, y))
+        cells = pd.factorize(self._columns * (self._rows.max() + 1) + self._rows)[0]
+
+        self.floors = floor_heights(z, self._level, cells)
+        self._storeys = storey_of(z, self.floors)
+        self._cells = pd.factorize(cells * len(self.floors) + self._storeys)[0]
+        self._heights = z - self.floors[self._storeys]
+        self.storey_heights = np.array(
+            [np.quantile(self._heights[self._storeys == n], 0.995) for n in range(len(self.floors))]
+        )
+        self._depths = self.storey_heights[self._storeys] - self._heights
+        self._between = (self._heights > _SHELL) & (self._depths > _SHELL)
+
+    @property
+    def height(self) -> float:
+        """From the lowest floor to the top."""
+        return self.floors[-1] + self.storey_heights[-1] - self.floors[0]
+
+    @cached_property
+    def floor_cover(self) -> float:
+        return self._share(self._level & (abs(self._heights) < SLAB))
+
+    @property
+    def ceiling_cover(self) -> float:
+        return self._share(self._level & (self._depths < _SHELL) & (self._heights > 2 * SLAB))
+
+    @property
+    def table_area(self) -> float:
+        return _area(self._tables)
+
+    @property
+    def is_bare(self) -> bool:
+        return _area(self._between & (self._level | self._away_from_walls)) < 0.3
+
+    @cached_property
+    def score(self) -> float:
+        """Log odds against another stance of the same surfaces. The manual tells how it was set."""
+        return self._shell() + self._furniture() + self._looks()
+
+    def _shell(self) -> float:
+        """A floor, walls of a usual height, and above them a ceiling or nothing at all."""
+        roofed = self._share(self._level & (self._heights >= _FURNITURE_HEIGHT))
+        tallest = self.storey_heights.max()
+        return (
+            3 * self.floor_cover
+            + 3.5 * self.ceiling_cover
+            + 9 * max(self.floor_cover - roofed, 0)
+            + 4 * self._share(self._heights > 2)
+            - 9 * np.mean(self._depths < 2 * _SHELL)
+            - 5.5 * np.log(max(tallest / 2.7, 1))
+            - 7.5 * np.log(np.clip(2.3 / max(tallest, SLAB), 1, 1.5))
+        )
+
+    def _furniture(self) -> float:
+        """It rests on the floor, leaves room for heads, and is turned about the vertical only."""
+        normals, low = abs(self.surfaces.normals), self._heights < _FURNITURE_HEIGHT
+        free_standing = self._between & ~self._level & self._away_from_walls
+        askew = normals.max(axis=1) <= _LEVEL
+        return (
+            1.5 * np.log1p(_area(self._tables & self._between))
+            + 2.5 * np.log1p(_area(free_standing & low))
+            + 4 * _majority(low[free_standing])
+            - 5 * self._share(self._between & (abs(self._heights - 1.65) < 0.35))
+            + 10 * np.log1p(_area(askew & self._between))
+            + 8.5 * np.log1p(_area(askew & (normals[:, 2] < _UPRIGHT)))
+        )
+
+    def _looks(self) -> float:
+        """Rooms get brighter upwards, and scanners see the tops of things more than undersides."""
+        score, surfaces = 0.0, self.surfaces
+        if surfaces.brightness is not None:
+            walls = abs(surfaces.normals[:, :2]).max(axis=1) > _LEVEL
+            score += 5 * _brightening(surfaces.brightness, self._heights)
+            score += 3 * _brightening(surfaces.brightness[walls], self._heights[walls])
+        if surfaces.seen_sides is not None:
+            score += 1.5 * _majority(surfaces.seen_sides[self._level & self._between, 2] > 0)
+        return score
+
+    def _share(self, points: np.ndarray) -> float:
+        """How much of the plan these points take, all storeys together."""
+        return np.count_nonzero(np.bincount(self._cells[points])) / (self._cells.max() + 1)
+
+    @property
+    def _tables(self) -> np.ndarray:
+        return self._level & (self._heights > 0.62) & (self._heights < 1)
+
+    @cached_property
+    def _away_from_walls(self) -> np.ndarray:
+        """Not at either end of its row or column of the plan."""
+        x, y, _ = self.surfaces.positions.T
+        away = np.full(len(x), True)
+        for along, across in ((x, self._rows), (y, self._columns)):
+            lines = across * len(self.floors) + self._storeys
+            first, last = np.full(lines.max() + 1, np.inf), np.full(lines.max() + 1, -np.inf)
+            np.minimum.at(first, lines, along)
+            np.maximum.at(last, lines, along)
+            away &= (along > first[lines] + _PLAN_CELL) & (along < last[lines] - _PLAN_CELL)
+        return away
+
+
+def _area(points: np.ndarray) -> float:
+    return np.count_nonzero(points) * PROBE_SPACING**2
+
+
+def _majority(votes: np.ndarray) -> float:
+    """From -1 if all are false to 1 if all are true."""
+    return (2 * np.count_nonzero(votes) - len(votes)) / (len(votes) + _FEW_POINTS)
+
+
+def _brightening(brightness: np.ndarray, heights: np.ndarray) -> float:
+    """Their correlation, which faint shading does not reach."""
+    if len(heights) < _FEW_POINTS:
+        return 0
+    moments = np.cov(brightness, heights)
+    return moments[0, 1] / np.sqrt((moments[0, 0] + 5**2) * (moments[1, 1] + 0.1**2))

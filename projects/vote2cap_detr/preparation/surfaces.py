@@ -1,0 +1,91 @@
+"""Which ways a scan's surfaces face. Lengths are in metres."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from ..io.scans import Scan
+from ..io.scans.normals import surface_normals
+from .cleaning import one_per_voxel
+
+PROBE_SPACING = 0.12
+
+_MAX_PROBES = 100_000
+_CONES = np.cos(np.radians([15, 10, 10, 10]))
+_PARALLEL, _SQUARE = np.cos(np.radians([10, 80]))
+
+
+@dataclass(frozen=True)
+class Surfaces:
+    """Evenly spread points of a scan, so that counting them measures area."""
+
+    positions: np.ndarray  # [N, 3]
+    normals: np.ndarray  # [N, 3]: fitted, of either sign
+    seen_sides: np.ndarray | None  # [N, 3]: the file's normals, facing into the room
+    brightness: np.ndarray | None  # [N], in 0..255
+
+    @classmethod
+    def of(cls, scan: Scan, origin: np.ndarray, scale: float) -> "Surfaces":
+        positions = (scan.positions - origin) * scale
+        rows = np.flatnonzero(one_per_voxel(positions, PROBE_SPACING / 2))
+        even = positions[rows]
+        rows = rows[one_per_voxel(even, PROBE_SPACING)]
+        rows = rows[:: len(rows) // _MAX_PROBES + 1]
+        probes = positions[rows]
+        return cls(
+            probes,
+            surface_normals(even, probes),
+            None if scan.normals is None else _facing_inwards(probes, scan.normals[rows]),
+            None if scan.colors is None else scan.colors[rows].mean(axis=1),
+        )
+
+    def scaled(self, factor: float) -> "Surfaces":
+        return replace(self, positions=self.positions * factor)
+
+    def turned(self, rotation: np.ndarray) -> "Surfaces":
+        sides = None if self.seen_sides is None else self.seen_sides @ rotation.T
+        positions, normals = self.positions @ rotation.T, self.normals @ rotation.T
+        return Surfaces(positions, normals, sides, self.brightness)
+
+    def wall_angle(self) -> float:
+        """Within ±π/4: how far the walls are turned about z, which is up."""
+        x, y, z = self.normals.T
+        # Four times the angle is the same for all four walls of a room.
+        walls = np.exp(4j * np.arctan2(y, x)[abs(z) < 0.3])
+        if len(walls) < 0.02 * len(z):
+            return 0.0
+        angle = np.angle(walls.sum())
+        for cone in np.radians([20, 10, 10]):
+            angle = np.angle(walls[abs(np.angle(walls / np.exp(1j * angle))) < 4 * cone].sum())
+        return float(angle / 4)
+
+    def room_axes(self) -> np.ndarray:
+        """[3, 3]: the square directions that most surfaces face, nearest to x, y and z in turn."""
+        probe = self.normals[:: len(self.normals) // 2000 + 1]
+        candidates = np.concatenate([np.eye(3), probe[::10]])
+        cosines = abs(candidates @ probe.T)
+        facing, square = (cosines > _PARALLEL).sum(axis=1), (cosines < _SQUARE).sum(axis=1)
+        first = self.common_normal(candidates[(2 * facing + square).argmax()])
+        slant = abs(candidates @ first)
+        second = self.common_normal(candidates[np.where(slant < _SQUARE, facing, -slant).argmax()])
+        third = np.cross(first, second) / np.linalg.norm(np.cross(first, second))
+        axes = np.stack([first, np.cross(third, first), third])
+        axes = axes[linear_sum_assignment(abs(axes.T), maximize=True)[1]]
+        return axes * np.copysign(1, axes.diagonal())[:, None]
+
+    def common_normal(self, direction: np.ndarray) -> np.ndarray:
+        """What the surfaces that roughly face this way agree on."""
+        for cone in _CONES:
+            cosines = self.normals @ direction
+            total = (np.sign(cosines) * (abs(cosines) > cone)) @ self.normals
+            if total.any():
+                direction = total / np.linalg.norm(total)
+        return direction
+
+
+def _facing_inwards(positions: np.ndarray, normals: np.ndarray) -> np.ndarray | None:
+    """None if they face in and out alike, and so were never given a side."""
+    normals = np.nan_to_num(normals, posinf=0, neginf=0)
+    inward = np.sign(np.vecdot(normals, positions.mean(axis=0) - positions)).mean()
+    return normals * np.sign(inward) if abs(inward) > 0.3 else None
