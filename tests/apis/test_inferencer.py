@@ -2,8 +2,12 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from mmdet3d import apis
+from mmdet3d.structures import DepthPoints
+from PIL import Image
 
+from tests.preparation.scenes import stacked
 from tests.scan_files import box_room, side_by_side, write_ply
 from vote2cap_cli import main
 from vote2cap_detr import Vote2CapInferencer
@@ -22,15 +26,42 @@ def test_paths_folders_arrays_and_dicts_agree(inferencer, tmp_path):
     path = tmp_path / "room.npy"
     np.save(path, ROOM)
     (tmp_path / "notes.md").touch()
-    results = inferencer([ROOM, path, str(tmp_path), dict(points=str(path))])
+    results = inferencer([ROOM, path, str(tmp_path), dict(points=str(path)), torch.tensor(ROOM)])
     first, *others = results["predictions"]
     assert first["objects"]
-    assert [other["objects"] for other in others] == [first["objects"]] * 3
+    assert [other["objects"] for other in others] == [first["objects"]] * 4
     assert results["visualization"] == []
 
     (sample,) = inferencer(ROOM, return_datasamples=True)["predictions"]
     assert sample.pred_instances_3d.captions == first["captions"]
     assert sample.pred_instances_3d.labels_3d.tolist() == first["labels_3d"]
+
+
+def test_depth_points_are_their_array(inferencer):
+    points = ROOM[:, :6].astype(np.float32)
+    structure = DepthPoints(points, 6, dict(color=[3, 4, 5]))
+    plain, wrapped = inferencer([points, dict(points=structure)])["predictions"]
+    assert wrapped["objects"] == plain["objects"]
+
+
+def test_storeys_are_captioned_and_drawn_one_by_one(inferencer, tmp_path):
+    np.save(tmp_path / "house.npy", stacked([ROOM, ROOM], 3))
+    result = inferencer(tmp_path / "house.npy", out_dir=tmp_path / "out", return_vis=True)
+    (house,), (picture,) = result["predictions"], result["visualization"]
+    assert (house["storeys"], house["tiles"]) == (2, 2)
+    assert house["size_metres"] == pytest.approx([5, 4, 5.6], abs=0.05)
+    lower, upper = (
+        [item["center"][2] for item in house["objects"] if item["storey"] == n] for n in (1, 2)
+    )
+    assert np.mean(upper) - np.mean(lower) == pytest.approx(3, abs=0.7)
+    assert [item["storey"] for item in house["objects"]] == [1] * len(lower) + [2] * len(upper)
+    drawn = [f"house.storey{n}.{kind}" for n in (1, 2) for kind in ("html", "png")]
+    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["house.json", *drawn]
+    assert len(picture) == sum(Image.open(tmp_path / "out" / name).height for name in drawn[1::2])
+
+    np.save(tmp_path / "house.npy", ROOM)
+    inferencer(tmp_path / "house.npy", out_dir=tmp_path / "out", draw_pred=False)
+    assert {file.stem for file in (tmp_path / "out").iterdir()} == {"house"}
 
 
 def test_pictures_are_returned_on_request(inferencer):
@@ -55,7 +86,7 @@ def test_batches_of_tiles_change_nothing(inferencer):
 
 @pytest.mark.parametrize("points", [ROOM[:150], ROOM[ROOM[:, 2] == 0]], ids=["few", "flat"])
 def test_odd_scans_work(inferencer, points):
-    (found,) = inferencer(points, up="z")["predictions"]
+    (found,) = inferencer(points, up="z", units="m")["predictions"]
     assert np.isfinite(found["bboxes_3d"]).all()
 
 
@@ -91,7 +122,7 @@ def test_the_command_goes_on_past_a_bad_file(tiny_checkpoint, tmp_path, capsys):
     assert "z up, in m" in printed.out
     assert {file.name for file in out.iterdir()} == {"good.v2.json", "good.v2.html", "good.v2.png"}
     best = json.loads((out / "good.v2.json").read_text())["objects"][0]
-    assert best.keys() == {"label", "score", "caption", "center", "size", "corners"}
+    assert best.keys() == {"label", "score", "caption", "center", "size", "corners", "storey"}
     assert best["caption"] in printed.out
 
 

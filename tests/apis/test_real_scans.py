@@ -9,6 +9,7 @@ import torch
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
 
+from tests.preparation.scenes import stacked
 from tests.scan_files import WRITERS, Z_UP_TO_Y_UP, side_by_side, turned, write_ply
 from vote2cap_detr import Vote2CapInferencer
 from vote2cap_detr.ops.boxes import box_iou
@@ -87,6 +88,12 @@ def test_format_and_frame_change_nothing(
 def test_a_sorted_file_loses_nothing(caption, room, reference):
     points = room(3)[:40000]
     assert len(matches(reference, caption(points[points[:, 0].argsort()]))) >= 0.85 * len(reference)
+
+
+def test_two_storeys_give_what_they_give_apart(caption, room):
+    house = stacked([room(2), room(6)], 3.1)
+    apart = [item for points in np.split(house, 2) for item in caption(points, align="none")]
+    assert len(matches(apart, caption(house, align="none"))) >= 0.8 * len(apart)
 
 
 def test_four_rooms_give_what_they_give_apart(caption, room):

@@ -1,7 +1,9 @@
 import os
 import resource
 import shutil
+import zlib
 
+import numpy as np
 import pytest
 from mmengine.config import Config
 
@@ -12,8 +14,10 @@ from tests.commands import (
     logged,
     refusal,
     vote2cap,
+    write_config,
 )
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
+from vote2cap_detr.io.files import read_json, write_json
 
 
 def rewind(run, stage, *lost):
@@ -164,6 +168,28 @@ def test_data_may_move_but_not_change_as_a_run_resumes(config, run, whole_run, r
     assert_same_results(run, whole_run)
     shutil.copy(data / "scanrefer_val.json", data / "scanrefer_train.json")
     assert "mle/best.pth: its index of train_dataloader was" in refusal(*arguments)
+
+
+def test_a_run_resumes_on_data_that_only_gained_checksums(rooms, tmp_path):
+    data = shutil.copytree(rooms, tmp_path / "data")
+    path = data / "scannet_train.json"
+    index, without = read_json(path), read_json(path)
+    for scan in without["data_list"]:
+        del scan["checksums"]
+    write_json(path, without)
+    command = ["train", write_config(tmp_path, data, 2), "--stage", "pretrain"]
+    vote2cap(*command)
+    write_json(path, index)
+    vote2cap(*command, "--resume")
+
+    command += ["--work-dir", tmp_path / "later"]
+    vote2cap(*command)
+    scan = index["data_list"][0]
+    file = data / f"points/{scan['scan_id']}.bin"
+    (np.fromfile(file, "<f4") + np.float32(0.001)).tofile(file)
+    scan["checksums"]["points"] = zlib.crc32(file.read_bytes())
+    write_json(path, index)
+    assert "checksum list" in refusal(*command, "--resume")
 
 
 def test_a_run_that_drew_its_seed_keeps_it(config, tmp_path):

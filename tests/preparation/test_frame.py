@@ -4,19 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
+from tests.preparation.scenes import standing_on
 from tests.scan_files import Z_UP_TO_Y_UP, box_room, turned
-from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.scans import Scan, scan_from_array
 from vote2cap_detr.preparation.finding import find_frame
 from vote2cap_detr.preparation.options import METRES_PER_UNIT, UP_AXES, ScanOptions
 
 ROOM = box_room()
 Y_UP = turned(ROOM, Z_UP_TO_Y_UP)[:, :3]
-
-
-def standing_on(up):
-    direction = np.eye(3)["xyz".index(up[-1])] * (-1 if up[0] == "-" else 1)
-    return Rotation.align_vectors(direction, [0, 0, 1])[0]
 
 
 @given(
@@ -65,33 +60,8 @@ def test_align_none_leaves_the_points_alone():
     np.testing.assert_array_equal(frame.to_model(Scan(points)).positions, points)
 
 
-@pytest.mark.parametrize(
-    ("scan", "options", "message", "remedy"),
-    [
-        (Scan(ROOM[:, :3] * 1000), {}, "probably --units mm", dict(units="mm")),
-        (Scan(ROOM[:, :3] * 100), {}, "probably --units cm", dict(units="cm")),
-        (Scan(ROOM[:, :3] / 0.3048), {}, "too tall.*probably --units ft", dict(units="ft")),
-        (Scan(ROOM[:, :3]), dict(units="mm"), r"too small.*probably --units m\.", {}),
-        (Scan(ROOM[:, :3], up="y"), {}, "format says that y is up.*--up=z", dict(up="z")),
-        (Scan(Y_UP), dict(align="none"), "--up=y", dict(align="none", up="y")),
-        (Scan(np.random.default_rng(0).normal(0, 0.7, (3000, 3))), {}, "no floor", dict(up="z")),
-    ],
-)
-def test_an_implausible_scan_names_the_flag(scan, options, message, remedy):
-    with pytest.raises(InputError, match=message):
-        find_frame(scan, ScanOptions(**options))
-    find_frame(scan, ScanOptions(**remedy))
-
-
 @given(st.integers(0, 1000))
 def test_any_tilt_is_levelled(seed):
     scan = scan_from_array(turned(ROOM, Rotation.random(rng=seed).as_matrix()))
     room = find_frame(scan, ScanOptions()).to_model(scan)
     np.testing.assert_allclose(room.normals[:, 2], ROOM[:, 8], atol=0.02)
-
-
-@pytest.mark.parametrize("number", range(8))
-def test_real_rooms_are_found_upright(shared, number):
-    room = np.load(shared / f"data/sample/scannet_data/scene000{number}_00_aligned_vert.npy")
-    for up in ("z", "y", "-y"):
-        assert find_frame(Scan(standing_on(up).apply(room[:, :3])), ScanOptions()).up == up

@@ -61,11 +61,20 @@ def test_a_scan_without_colour_needs_a_fill(points):
     with pytest.raises(InputError, match="--fill-color"):
         prepare(scan, ScanOptions(), 500, needs_color=True)
     prepare(scan, ScanOptions(), 500, needs_color=False)
-    (sample,) = prepare(scan, ScanOptions(fill_color=(1, 2, 3)), 500, needs_color=True).samples
-    assert (sample[:, 3:6] == [1, 2, 3]).all()
+    (storey,) = prepare(scan, ScanOptions(fill_color=(1, 2, 3)), 500, needs_color=True).storeys
+    assert (storey.samples[0][:, 3:6] == [1, 2, 3]).all()
 
 
-@pytest.mark.parametrize("option", [dict(up="w"), dict(units="yd"), dict(fill_color=(300, 0, 0))])
+@pytest.mark.parametrize(
+    "option",
+    [
+        dict(up="w"),
+        dict(units="yd"),
+        dict(fill_color=(300, 0, 0)),
+        dict(scale=0),
+        dict(height=np.nan),
+    ],
+)
 def test_options_are_checked(option):
     with pytest.raises(InputError, match="must be"):
         ScanOptions(**option)

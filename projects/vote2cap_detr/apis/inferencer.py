@@ -110,7 +110,10 @@ class Vote2CapInferencer(Base3DInferencer):
     def has_written(self, source: PathLike, out_dir: PathLike, **kwargs: Any) -> bool:
         """Whether the files of this call are all there, made from the scan as it is now."""
         scan_options, _, drawing, _ = self._dispatch_kwargs(**kwargs)
-        names = self._names(source, ScanOptions(**scan_options), drawing, out_dir)
+        try:
+            names = self._names(source, ScanOptions(**scan_options), drawing, out_dir)
+        except OSError:  # reading the scan will say why
+            return False
         return ScanOutputs(Path(out_dir), names["scan_id"]).are_complete(names["fingerprint"])
 
     def pred2dict(

@@ -13,7 +13,7 @@ from .options import METRES_PER_UNIT, ScanOptions
 from .size import ROOM_HEIGHTS, check_extent, check_is_in_metres, check_precision
 from .stance import Stance
 from .surfaces import Surfaces
-from .upright import MIN_FLOOR_COVER, STANDING_UP, Hints, check_sure, likeliest_up
+from .upright import STANDING_UP, Hints, check_sure, likeliest_up
 
 _ORIGIN_STEP = 10.0  # metres; a scan near the origin stays where it is, to the last bit
 
@@ -35,34 +35,35 @@ def find_frame(scan: Scan, options: ScanOptions) -> Frame:
     surfaces = Surfaces.of(scan, origin, scale)
     fallback = scan.up or ("z" if options.align == "none" else None)
     hints = Hints(scan.up, find_camera(scan.positions, -origin * scale), fallback)
-    up, stance, stretch = _stand_up(surfaces, hints, options)
+    up, stance = _stand_up(surfaces, hints, options)
     floors, normal = tuple(stance.floors), stance.rotation[2]
-    frame = Frame(up, scale * stretch, origin, floors=floors, floor_normal=tuple(normal))
+    frame = Frame(up, stance.surfaces.scale, origin, floors=floors, floor_normal=tuple(normal))
     if options.align == "none":
         return frame
-    if stance.floor_cover >= MIN_FLOOR_COVER or not options.up:
+    if stance.has_floor or hints.camera:
         normal = STANDING_UP[up] @ surfaces.common_normal(normal)
         frame = replace(frame, levelling=Rotation.align_vectors([0, 0, 1], normal)[0])
     return replace(frame, turn=-surfaces.turned(frame.rotation).wall_angle())
 
 
-def _stand_up(surfaces: Surfaces, hints: Hints, options: ScanOptions) -> tuple[str, Stance, float]:
-    """The way up, the surfaces in that stance, and by how much they grew to the given height."""
+def _stand_up(surfaces: Surfaces, hints: Hints, options: ScanOptions) -> tuple[str, Stance]:
     axes = surfaces.room_axes()
-    stances, stretches = {}, {}
-    for up in [options.up] if options.up else STANDING_UP:
-        stances[up], stretches[up] = Stance(surfaces, STANDING_UP[up] @ axes), 1.0
-        if options.height:
-            stretches[up] = options.height / max(stances[up].height, options.height / 10)
-            stances[up] = Stance(surfaces.scaled(stretches[up]), stances[up].rotation)
-
-    up = options.up or likeliest_up(stances, hints)
-    if options.align == "none" and stances[up].floor_cover < MIN_FLOOR_COVER:
+    ways = [options.up] if options.up else STANDING_UP
+    stances = {up: _stance(surfaces, STANDING_UP[up] @ axes, options.height) for up in ways}
+    up = likeliest_up(stances, hints)
+    if options.align == "none" and not stances[up].has_floor:
         up = options.up or hints.convention or "z"
-        return up, stances[up], stretches[up]
+        return up, stances[up]
     # The size comes first: at a wrong one, no way up is clear.
     if not options.gives_scale and hints.camera is None:
         check_is_in_metres(stances, up)
     if not options.up:
         check_sure(stances, hints)
-    return up, stances[up], stretches[up]
+    return up, stances[up]
+
+
+def _stance(surfaces: Surfaces, rotation: np.ndarray, height: float | None) -> Stance:
+    stance = Stance(surfaces, rotation)
+    if height is None:
+        return stance
+    return Stance(surfaces.scaled(height / max(stance.height, height / 10)), rotation)

@@ -38,7 +38,7 @@ def check_is_in_metres(stances: Mapping[str, Stance], up: str) -> None:
     extent = np.ptp(np.quantile(stance.surfaces.positions, (0.005, 0.995), axis=0), axis=0)
     if _is_too_small(stance, extent):
         _refuse(extent, 1, "too small for a room")
-    if stance.height > ROOM_HEIGHTS[1] and _is_too_large(stances, up):
+    if extent[2] > ROOM_HEIGHTS[1] and _is_too_large(stances, up):
         _refuse(extent, 1, "too large for the room that it shows")
 
 
@@ -56,7 +56,7 @@ def _is_too_large(stances: Mapping[str, Stance], up: str) -> bool:
     """Halls and houses are tall too, so see if it makes a better room when it is shrunk."""
 
     def fit(stance: Stance) -> float:
-        return stance.score - 4 * np.log(max(stance.storey_heights.max(), 1) / _USUAL_HEIGHT) ** 2
+        return stance.score - 3 * np.log(max(stance.storey_heights.max(), 1) / _USUAL_HEIGHT) ** 2
 
     tallest = stances[up].storey_heights.max()
     bar = fit(stances[up]) + (_CLEAR_LEAD if tallest < _LOWEST_HALL else 0)
@@ -76,7 +76,7 @@ def _refuse(extent: np.ndarray, scale: float, fault: str) -> NoReturn:
         if metres != scale
     }
     likeliest = min(misfits, key=misfits.__getitem__)
-    guess = f", probably --units {likeliest}" if misfits[likeliest] < np.log(1.6) else ""
+    guess = f", probably --units {likeliest}" if misfits[likeliest] < np.log(2) else ""
     raise InputError(
         f"it measures {' × '.join(f'{side:.3g}' for side in extent * scale)} m, which is {fault}. "
         f"Name its units with --units ({', '.join(METRES_PER_UNIT)}){guess}. If it has none, as "

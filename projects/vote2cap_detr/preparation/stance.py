@@ -23,6 +23,7 @@ class Stance:
         self.surfaces = surfaces.turned(rotation)
         x, y, z = self.surfaces.positions.T
         self._level = abs(self.surfaces.normals[:, 2]) > _LEVEL
+        self._square = abs(self.surfaces.normals).max(axis=1) > _LEVEL
         self._columns, self._rows = (((v - v.min()) / _PLAN_CELL).astype(np.intp) for v in (x, y))
         cells = pd.factorize(self._columns * (self._rows.max() + 1) + self._rows)[0]
 
@@ -46,6 +47,11 @@ class Stance:
         return self._share(self._level & (abs(self._heights) < SLAB))
 
     @property
+    def has_floor(self) -> bool:
+        """A shapeless cloud has level spots too, but few of its surfaces are square."""
+        return bool(self.floor_cover >= 0.1 and self._square.mean() > 0.3)
+
+    @property
     def ceiling_cover(self) -> float:
         return self._share(self._level & (self._depths < _SHELL) & (self._heights > 2 * SLAB))
 
@@ -55,7 +61,7 @@ class Stance:
 
     @property
     def is_bare(self) -> bool:
-        return _area(self._between & (self._level | self._away_from_walls)) < 0.3
+        return _area(self._between & (self._level | (self._walls_near == 0))) < 0.3
 
     @cached_property
     def score(self) -> float:
@@ -63,38 +69,40 @@ class Stance:
         return self._shell() + self._furniture() + self._looks()
 
     def _shell(self) -> float:
-        """A floor, walls of a usual height, and above them a ceiling or nothing at all."""
+        """A floor with nothing under it, walls of a usual height, and a ceiling or open sky."""
         roofed = self._share(self._level & (self._heights >= _FURNITURE_HEIGHT))
         tallest = self.storey_heights.max()
         return (
-            3 * self.floor_cover
-            + 3.5 * self.ceiling_cover
-            + 9 * max(self.floor_cover - roofed, 0)
-            + 4 * self._share(self._heights > 2)
-            - 9 * np.mean(self._depths < 2 * _SHELL)
-            - 5.5 * np.log(max(tallest / 2.7, 1))
-            - 7.5 * np.log(np.clip(2.3 / max(tallest, SLAB), 1, 1.5))
+            2.5 * self.floor_cover
+            - 2 * np.sqrt(self._share(self._heights < -SLAB))
+            + 3 * self.ceiling_cover
+            + 8.5 * max(self.floor_cover - roofed, 0)
+            + 4.5 * self._share(self._heights > 2)
+            - 11 * np.mean(self._depths < 2 * _SHELL)
+            - 10 * np.log(max(tallest / 2.7, 1))
+            - 8.5 * np.log(np.clip(2.3 / max(tallest, SLAB), 1, 1.5))
         )
 
     def _furniture(self) -> float:
         """It rests on the floor, leaves room for heads, and is turned about the vertical only."""
         normals, low = abs(self.surfaces.normals), self._heights < _FURNITURE_HEIGHT
-        free_standing = self._between & ~self._level & self._away_from_walls
-        askew = normals.max(axis=1) <= _LEVEL
+        free_standing = self._between & ~self._level & (self._walls_near == 0)
+        # Fitted normals are askew in the room's own corners too, which run every way.
+        turned = ~self._square & (normals[:, 2] < _UPRIGHT) & (self._walls_near < 2)
         return (
             1.5 * np.log1p(_area(self._tables & self._between))
             + 2.5 * np.log1p(_area(free_standing & low))
-            + 4 * _majority(low[free_standing])
-            - 5 * self._share(self._between & (abs(self._heights - 1.65) < 0.35))
-            + 10 * np.log1p(_area(askew & self._between))
-            + 8.5 * np.log1p(_area(askew & (normals[:, 2] < _UPRIGHT)))
+            + 3 * _majority(low[free_standing])
+            - 5.5 * self._share(self._between & (abs(self._heights - 1.65) < 0.35))
+            + 6.5 * np.log1p(_area(~self._square & self._between))
+            + 9 * np.log1p(_area(turned))
         )
 
     def _looks(self) -> float:
         """Rooms get brighter upwards, and scanners see the tops of things more than undersides."""
         score, surfaces = 0.0, self.surfaces
         if surfaces.brightness is not None:
-            walls = abs(surfaces.normals[:, :2]).max(axis=1) > _LEVEL
+            walls = self._square & ~self._level
             score += 5 * _brightening(surfaces.brightness, self._heights)
             score += 3 * _brightening(surfaces.brightness[walls], self._heights[walls])
         if surfaces.seen_sides is not None:
@@ -110,17 +118,17 @@ class Stance:
         return self._level & (self._heights > 0.62) & (self._heights < 1)
 
     @cached_property
-    def _away_from_walls(self) -> np.ndarray:
-        """Not at either end of its row or column of the plan."""
+    def _walls_near(self) -> np.ndarray:
+        """1 at an end of a row or a column of the plan, 2 at an end of both, and otherwise 0."""
         x, y, _ = self.surfaces.positions.T
-        away = np.full(len(x), True)
+        count = np.zeros(len(x), np.intp)
         for along, across in ((x, self._rows), (y, self._columns)):
             lines = across * len(self.floors) + self._storeys
             first, last = np.full(lines.max() + 1, np.inf), np.full(lines.max() + 1, -np.inf)
             np.minimum.at(first, lines, along)
             np.maximum.at(last, lines, along)
-            away &= (along > first[lines] + _PLAN_CELL) & (along < last[lines] - _PLAN_CELL)
-        return away
+            count += (along <= first[lines] + _PLAN_CELL) | (along >= last[lines] - _PLAN_CELL)
+        return count
 
 
 def _area(points: np.ndarray) -> float:

@@ -24,6 +24,7 @@ class Surfaces:
     normals: np.ndarray  # [N, 3]: fitted, of either sign
     seen_sides: np.ndarray | None  # [N, 3]: the file's normals, facing into the room
     brightness: np.ndarray | None  # [N], in 0..255
+    scale: float = 1.0  # metres per unit of the file
 
     @classmethod
     def of(cls, scan: Scan, origin: np.ndarray, scale: float) -> "Surfaces":
@@ -38,15 +39,16 @@ class Surfaces:
             surface_normals(even, probes),
             None if scan.normals is None else _facing_inwards(probes, scan.normals[rows]),
             None if scan.colors is None else scan.colors[rows].mean(axis=1),
+            scale,
         )
 
     def scaled(self, factor: float) -> "Surfaces":
-        return replace(self, positions=self.positions * factor)
+        return replace(self, positions=self.positions * factor, scale=self.scale * factor)
 
     def turned(self, rotation: np.ndarray) -> "Surfaces":
         sides = None if self.seen_sides is None else self.seen_sides @ rotation.T
         positions, normals = self.positions @ rotation.T, self.normals @ rotation.T
-        return Surfaces(positions, normals, sides, self.brightness)
+        return replace(self, positions=positions, normals=normals, seen_sides=sides)
 
     def wall_angle(self) -> float:
         """Within ±π/4: how far the walls are turned about z, which is up."""

@@ -17,12 +17,12 @@ STANDING_UP = {  # the rows are the model's x, y and z
     "x": np.array([[0, 0, -1], [0, 1, 0], [1, 0, 0]]),
     "-x": np.array([[0, 0, 1], [0, 1, 0], [-1, 0, 0]]),
 }
-MIN_FLOOR_COVER = 0.1
 
 _PRIORS = {"z": 0, "y": -0.7, "-y": -1, "-z": -6, "x": -6, "-x": -6}
 _BY_FORMAT = 1  # no more, since many programs write glTF as their points happen to lie
 _BY_GRAVITY = 2
-_VIEW_WEIGHT = 0.2  # one view shows little of a room, and often no floor
+_BY_SCALE = 6  # where a height sets the scale, the way up that gives the widest room is likelier
+_VIEW_WEIGHT = 0.15  # one view shows little of a room, and often no floor
 _CLEAR_LEAD = 2
 _EXACT, _TURNED = np.cos(np.radians([1, 4]))
 
@@ -43,7 +43,7 @@ def likeliest_up(stances: Mapping[str, Stance], hints: Hints) -> str:
 def check_sure(stances: Mapping[str, Stance], hints: Hints) -> None:
     """Refuse a scan whose likeliest way up is not clearly the right one."""
     (best, up), (second, other), *_ = _ranked(stances, hints)
-    if stances[up].floor_cover < MIN_FLOOR_COVER and hints.camera is None:
+    if not stances[up].has_floor and hints.camera is None:
         raise InputError("no floor was found. Name the axis that points up with --up.")
     # Only convention tells floor from ceiling in a bare room, and there is nothing to miss.
     if best - second < _CLEAR_LEAD and up != hints.fallback and not stances[up].is_bare:
@@ -63,4 +63,4 @@ def _odds(up: str, stance: Stance, hints: Hints) -> float:
     wall, _, floor = abs(stance.rotation).max(axis=1)
     levelled = floor > _EXACT and wall < _TURNED
     prior = _BY_FORMAT if up == hints.convention else _PRIORS[up]
-    return stance.score + prior + _BY_GRAVITY * levelled
+    return stance.score + prior + _BY_GRAVITY * levelled + _BY_SCALE * np.log(stance.surfaces.scale)

@@ -102,7 +102,7 @@ def test_a_mistake_is_named(own, name, old, new, cause):
 def test_a_cloud_without_normals_gets_them(own):
     path = own.raw / "scans/store.npy"
     np.save(path, np.load(path)[:, :6] * [1, 1, 0, 1, 1, 1])
-    convert_custom(own.raw, own.out.root, workers=1)
+    convert_custom(own.raw, own.out.root, workers=1, units="m")
     np.testing.assert_allclose(own.points("store")[:, 6:], [[0, 0, 1]] * 2000, atol=1e-6)
 
 
