@@ -50,9 +50,15 @@ def bulk_bounds(positions: np.ndarray) -> np.ndarray:
     return np.percentile(probe, _BULK_PERCENTILES, axis=0)
 
 
+def extent_of(positions: np.ndarray) -> np.ndarray:
+    """Of [N, axes]. numpy is several times as fast if it takes one axis at a time."""
+    return np.array([np.ptp(axis) for axis in positions.T])
+
+
 def one_per_voxel(positions: np.ndarray, size: float) -> np.ndarray:
     """A mask that evens out the density, as a laser scanner's is far higher nearby."""
-    return first_occurrences(np.floor(positions / size))
+    voxels = np.floor(positions / size).astype(np.int64) @ (1, 2**21, 2**42)
+    return ~pd.Index(voxels).duplicated()
 
 
 def first_occurrences(rows: np.ndarray) -> np.ndarray:

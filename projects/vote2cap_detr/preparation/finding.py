@@ -29,7 +29,8 @@ def find_frame(scan: Scan, options: ScanOptions) -> Frame:
     origin = np.round((low + high) / 2 * scale / _ORIGIN_STEP) * _ORIGIN_STEP / scale + 0.0
     if options.up and options.align == "none" and not options.height:
         height = abs(STANDING_UP[options.up][2] @ extent) * scale
-        if ROOM_HEIGHTS[0] < height < ROOM_HEIGHTS[1]:  # one storey, and no doubt of the scale
+        plausible = options.gives_scale or height > ROOM_HEIGHTS[0]
+        if plausible and height < ROOM_HEIGHTS[1]:  # no storeys to find, and no scale to check
             return Frame(options.up, scale, origin)
 
     surfaces = Surfaces.of(scan, origin, scale)

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..io.scans import Scan
 from ..io.scans.colors import NEUTRAL_GRAY
 from ..io.scans.normals import inward_normals
-from .cleaning import PointCounts, clean, one_per_voxel
+from .cleaning import PointCounts, clean, extent_of, one_per_voxel
 from .finding import find_frame
 from .frame import Frame
 from .options import ScanOptions
@@ -40,8 +40,7 @@ def prepare(scan: Scan, options: ScanOptions, num_points: int, needs_color: bool
     numbers, scan = frame.storeys(scan.positions), frame.to_model(scan)
     parts = [scan[numbers == n] for n in np.unique(numbers)] if numbers.any() else [scan]
     storeys = [_cut_and_sample(part, options, num_points) for part in parts]
-    size = np.array([np.ptp(axis) for axis in scan.positions.T])
-    return PreparedScan(storeys, frame, counts, size)
+    return PreparedScan(storeys, frame, counts, extent_of(scan.positions))
 
 
 def _cut_and_sample(scan: Scan, options: ScanOptions, num_points: int) -> Storey:
@@ -51,10 +50,12 @@ def _cut_and_sample(scan: Scan, options: ScanOptions, num_points: int) -> Storey
     points = np.concatenate([scan.positions, scan.colors], axis=1, dtype=np.float32)
     tiles, samples = cut_into_tiles(scan.positions), []
     for tile in tiles:
-        part = scan[tile.rows]
+        part = scan if len(tile.rows) == len(scan) else scan[tile.rows]
         rows = sample_rows(len(part), num_points, options.seed, options.keep_order)
-        normals = inward_normals(part.positions, rows, part.normals)
-        samples.append(np.concatenate([points[tile.rows[rows]], normals], axis=1, dtype=np.float32))
+        distinct = inward_normals(part.positions, rows[: len(part)], part.normals)
+        normals = np.resize(distinct, (num_points, 3))  # repeated as the rows are
+        chosen = points.take(tile.rows[rows], axis=0)
+        samples.append(np.concatenate([chosen, normals], axis=1, dtype=np.float32))
     return Storey(points, tiles, samples)
 
 

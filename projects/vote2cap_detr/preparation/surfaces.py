@@ -47,7 +47,8 @@ class Surfaces:
 
     def turned(self, rotation: np.ndarray) -> "Surfaces":
         sides = None if self.seen_sides is None else self.seen_sides @ rotation.T
-        positions, normals = self.positions @ rotation.T, self.normals @ rotation.T
+        # This way round, each axis lies together in memory.
+        positions, normals = (rotation @ self.positions.T).T, (rotation @ self.normals.T).T
         return replace(self, positions=positions, normals=normals, seen_sides=sides)
 
     def wall_angle(self) -> float:

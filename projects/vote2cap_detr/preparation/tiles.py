@@ -9,6 +9,7 @@ from mmengine.structures import InstanceData
 
 from ..ops.box_filters import nms
 from ..ops.boxes import from_depth_boxes
+from .cleaning import extent_of
 from .partitions import Cut, cut_between_rooms
 
 # Lengths are in metres.
@@ -30,7 +31,7 @@ class Tile:
 def cut_into_tiles(positions: np.ndarray) -> list[Tile]:
     """Tiles of points [N, 3] with z up, whose cores do not overlap."""
     whole = Tile(np.arange(len(positions)), np.array([[-np.inf] * 2, [np.inf] * 2]))
-    if np.ptp(positions[:, :2], axis=0).max() <= _SMALL_SCAN:
+    if extent_of(positions[:, :2]).max() <= _SMALL_SCAN:
         return [whole]
     tiles = _divide(positions, whole, _LARGE_ROOM)
     return [tile for tile in tiles if len(tile.rows) >= _MIN_TILE_POINTS] or [whole]
@@ -52,11 +53,12 @@ def merge_objects(tiles: Sequence[Tile], found: Sequence[InstanceData]) -> Insta
 
 def _divide(positions: np.ndarray, tile: Tile, longest: float) -> Iterator[Tile]:
     points = positions[tile.rows]
-    points = points[((points[:, :2] >= tile.core[0]) & (points[:, :2] <= tile.core[1])).all(axis=1)]
+    (x, y, _), ((west, south), (east, north)) = points.T, tile.core
+    points = points[(x >= west) & (x <= east) & (y >= south) & (y <= north)]
     if len(points) == 0:
         return
     is_whole = len(points) == len(positions)
-    may_be_room = np.ptp(points[:, :2], axis=0).max() <= (_LARGE_ROOM if is_whole else _SMALL_SCAN)
+    may_be_room = extent_of(points[:, :2]).max() <= (_LARGE_ROOM if is_whole else _SMALL_SCAN)
     cut = cut_between_rooms(points, may_be_room)
     if cut is None:
         cut, longest = _open_cut(points, longest), _SMALL_SCAN
@@ -72,7 +74,7 @@ def _divide(positions: np.ndarray, tile: Tile, longest: float) -> Iterator[Tile]
 
 def _open_cut(points: np.ndarray, longest: float) -> Cut | None:
     """Halve the longer side, or as near as leaves tiles of equal size."""
-    extent = np.ptp(points[:, :2], axis=0)
+    extent = extent_of(points[:, :2])
     axis = int(extent.argmax())
     if extent[axis] <= longest:
         return None
