@@ -24,6 +24,7 @@ from ..ops.box_filters import holds_points
 from ..ops.cuda import uses_triton
 from ..parts import Free, PartConfig, build_part, checked
 from .dcc_head import DCCHead, Prompt
+from .given_boxes import given_boxes, objects_at
 from .selection import TestSettings, select_proposals
 from .structures import Cloud, Clues, Detections, Tokens
 from .targets import DetectionTargets
@@ -164,6 +165,7 @@ class CaptioningDetector(Base3DDetector):
         """Give each sample its objects as `pred_instances_3d`, best first and on the CPU.
 
         `pred_proposals_3d` also holds the less likely survivors of NMS, which count for mAP.
+        A sample with `given_boxes` gets those as its objects, in their order.
         """
         keep_freed_memory()
         per_layer = self.test_cfg.get("per_layer", False)
@@ -185,6 +187,10 @@ class CaptioningDetector(Base3DDetector):
                 sample.set_field(layer_proposals, f"pred_proposals_3d_layer{index}")
             sample.pred_proposals_3d = proposals
             sample.pred_instances_3d = proposals[proposals.pop("is_object")]
+            if (given := given_boxes(sample, self.test_cfg.get("oracle", False))) is not None:
+                logits, boxes, filled = (part[-1] for part in layers)
+                unsuppressed = select_proposals(logits, boxes, filled, torch.inf, separate)
+                sample.pred_instances_3d = objects_at(given, unsuppressed)
         if self.caption_head:
             objects = [sample.pred_instances_3d for sample in batch_data_samples]
             self._caption(self.caption_head, objects, clues)

@@ -17,6 +17,7 @@ class TestSettings(TypedDict):
     min_points: NonNegativeInt  # that a box must hold
     nms_iou: Fraction
     greedy: NotRequired[bool]  # decode without beams
+    oracle: NotRequired[bool]  # caption the true boxes in place of those found
     per_layer: NotRequired[bool]  # also return each earlier layer's proposals
     separate_objectness: NotRequired[bool]  # as VoteNet: a class is chosen given an object
 

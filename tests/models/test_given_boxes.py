@@ -1,0 +1,63 @@
+import pytest
+import torch
+from mmdet3d.registry import DATASETS, MODELS
+from mmengine.dataset import pseudo_collate
+from mmengine.registry import init_default_scope
+from mmengine.structures import InstanceData
+
+from tests.small_runs import small_config
+from vote2cap_detr.errors import InputError
+from vote2cap_detr.models.given_boxes import objects_at
+from vote2cap_detr.ops.boxes import to_depth_boxes
+
+
+def cubes(*xs):
+    return to_depth_boxes(torch.tensor([[x, 0, 0, 1, 1, 1.0] for x in xs]).view(-1, 6))
+
+
+@pytest.fixture(params=["vote2cap_pp_scanrefer", "votenet_scanrefer"])
+def model_and_scans(request, rooms):
+    init_default_scope("mmdet3d")
+    torch.manual_seed(0)
+    config = small_config(request.param, rooms, "")
+    model, dataset = MODELS.build(config.model), DATASETS.build(config.test_dataloader.dataset)
+    model.caption_head.set_vocabulary(dataset.vocabulary())
+    return model.eval(), [dataset[0], dataset[1]]
+
+
+def test_a_box_takes_the_confident_query_on_it_but_not_a_confident_neighbour():
+    candidates = InstanceData(
+        bboxes_3d=cubes(0, 0.1, 5, 5.9, 20),
+        scores_3d=torch.tensor([0.01, 0.9, 0.01, 1, 0.5]),
+        queries=torch.arange(5),
+        is_object=torch.ones(5, dtype=torch.bool),
+    )
+    objects = objects_at(cubes(30, 0, 5.3), candidates)
+    assert objects.queries.tolist() == [4, 1, 2]
+    assert objects.query_ious.tolist() == pytest.approx([0, 0.9 / 1.1, 0.7 / 1.3], abs=1e-5)
+    assert objects.bboxes_3d.tensor.equal(cubes(30, 0, 5.3).tensor)
+
+
+def test_found_boxes_given_back_get_their_own_captions(model_and_scans):
+    model, scans = model_and_scans
+    found = model.test_step(pseudo_collate(scans))[0].pred_instances_3d
+    assert len(found) > 1
+    backwards = found[torch.arange(len(found)).flip(0)]
+    scans[0]["data_samples"].given_boxes = backwards.bboxes_3d
+    scans[1]["data_samples"].given_boxes = cubes()
+    given, none = (each.pred_instances_3d for each in model.test_step(pseudo_collate(scans)))
+    assert given.queries.equal(backwards.queries)
+    assert given.captions == backwards.captions
+    assert none.captions == []
+
+
+def test_an_oracle_captions_the_true_boxes(model_and_scans):
+    model, scans = model_and_scans
+    model.test_cfg.oracle = True
+    for sample in model.test_step(pseudo_collate(scans)):
+        objects, truth = sample.pred_instances_3d, sample.gt_instances_3d
+        assert objects.bboxes_3d.tensor.equal(truth.bboxes_3d.tensor)
+        assert len(objects.captions) == len(truth)
+    del scans[0]["data_samples"].gt_instances_3d
+    with pytest.raises(InputError, match="true boxes"):
+        model.test_step(pseudo_collate(scans))
