@@ -1,7 +1,9 @@
 import pytest
-from mmdet3d.registry import DATASETS
+import torch
+from mmdet3d.registry import DATASETS, MODELS
 from mmengine.registry import init_default_scope
 
+from tests.small_runs import small_config
 from vote2cap_detr.datasets.converters import convert_scanrefer
 from vote2cap_detr.io.configs import read_config
 
@@ -22,3 +24,13 @@ def dataset(shared, tmp_path_factory):
     config = read_config("vote2cap_scanrefer").train_dataloader.dataset
     config.pipeline[2:-1] = [first_rows]
     return DATASETS.build({**config, "data_root": prepared})
+
+
+@pytest.fixture(params=["vote2cap_pp_scanrefer", "votenet_scanrefer"])
+def model_and_scans(request, rooms):
+    init_default_scope("mmdet3d")
+    torch.manual_seed(0)
+    config = small_config(request.param, rooms, "")
+    model, dataset = MODELS.build(config.model), DATASETS.build(config.test_dataloader.dataset)
+    model.caption_head.set_vocabulary(dataset.vocabulary())
+    return model.eval(), [dataset[0], dataset[1]]

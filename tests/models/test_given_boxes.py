@@ -1,11 +1,11 @@
+import math
+
 import pytest
 import torch
-from mmdet3d.registry import DATASETS, MODELS
+from mmdet3d.structures import DepthInstance3DBoxes
 from mmengine.dataset import pseudo_collate
-from mmengine.registry import init_default_scope
 from mmengine.structures import InstanceData
 
-from tests.small_runs import small_config
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.models.given_boxes import objects_at
 from vote2cap_detr.ops.boxes import to_depth_boxes
@@ -13,16 +13,6 @@ from vote2cap_detr.ops.boxes import to_depth_boxes
 
 def cubes(*xs):
     return to_depth_boxes(torch.tensor([[x, 0, 0, 1, 1, 1.0] for x in xs]).view(-1, 6))
-
-
-@pytest.fixture(params=["vote2cap_pp_scanrefer", "votenet_scanrefer"])
-def model_and_scans(request, rooms):
-    init_default_scope("mmdet3d")
-    torch.manual_seed(0)
-    config = small_config(request.param, rooms, "")
-    model, dataset = MODELS.build(config.model), DATASETS.build(config.test_dataloader.dataset)
-    model.caption_head.set_vocabulary(dataset.vocabulary())
-    return model.eval(), [dataset[0], dataset[1]]
 
 
 def test_a_box_takes_the_confident_query_on_it_but_not_a_confident_neighbour():
@@ -36,6 +26,20 @@ def test_a_box_takes_the_confident_query_on_it_but_not_a_confident_neighbour():
     assert objects.queries.tolist() == [4, 1, 2]
     assert objects.query_ious.tolist() == pytest.approx([0, 0.9 / 1.1, 0.7 / 1.3], abs=1e-5)
     assert objects.bboxes_3d.tensor.equal(cubes(30, 0, 5.3).tensor)
+
+
+@pytest.mark.parametrize("hugs", [True, False])
+def test_a_turned_box_finds_the_object_that_it_hugs_or_encloses(hugs):
+    cos, sin = math.cos(0.5), math.sin(0.5)
+    around = [2 * cos + sin, 2 * sin + cos, 1]  # a box of 2 × 1 × 1, from axes that are turned
+    size, found = ([2, 1, 1], around) if hugs else (around, [2, 1, 1])
+    given = DepthInstance3DBoxes([[3, 4, 0, *size, 0.5]], origin=(0.5, 0.5, 0.5))
+    candidates = InstanceData(
+        bboxes_3d=to_depth_boxes(torch.tensor([[3, 4, 0, 2.5, 2.5, 1], [3, 4, 0, *found]])),
+        scores_3d=torch.ones(2),
+        is_object=torch.ones(2, dtype=torch.bool),
+    )
+    assert objects_at(given, candidates).query_ious.tolist() == pytest.approx([1], abs=1e-5)
 
 
 def test_found_boxes_given_back_get_their_own_captions(model_and_scans):

@@ -165,7 +165,8 @@ class CaptioningDetector(Base3DDetector):
         """Give each sample its objects as `pred_instances_3d`, best first and on the CPU.
 
         `pred_proposals_3d` also holds the less likely survivors of NMS, which count for mAP.
-        A sample with `given_boxes` gets those as its objects, in their order.
+        A sample with `given_boxes` gets those as its objects, in their order, and one with
+        `readouts` gets what those ask for.
         """
         keep_freed_memory()
         per_layer = self.test_cfg.get("per_layer", False)
@@ -194,6 +195,9 @@ class CaptioningDetector(Base3DDetector):
         if self.caption_head:
             objects = [sample.pred_instances_3d for sample in batch_data_samples]
             self._caption(self.caption_head, objects, clues)
+        for scan, sample in enumerate(batch_data_samples):
+            if "readouts" in sample:
+                sample.readouts.add_to(sample, self.caption_head, clues, scan)
         return batch_data_samples
 
     def _find_boxes(
