@@ -1,6 +1,9 @@
 """When a `GraphCache` captures, replays or just runs. A trace stands in for the graph: it too
 replays fixed operations, with whatever Python numbers it saw."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
@@ -26,6 +29,7 @@ def cache(monkeypatch):
         return graphs._Graph(graph, tensors, result)
 
     monkeypatch.setattr(graphs, "_capture", capture)
+    monkeypatch.setattr(graphs, "_pool", graphs._Pool())
     return graphs.GraphCache(lambda tensor: True)
 
 
@@ -84,4 +88,47 @@ def test_a_python_value_that_a_hook_changes_reaches_the_next_step(cache, change)
     assert not torch.allclose(model(x), before)
     for _ in range(3):
         torch.testing.assert_close(cache.run(model.forward, x, reads=model), model(x))
+    assert len(cache) == 1
+
+
+def test_each_autocast_dtype_has_its_graph_and_none_reads_a_cached_cast(cache):
+    layer, x, seen = torch.nn.Linear(3, 3), torch.rand(2, 3), []
+
+    def function(x):
+        seen.append(torch.is_autocast_cache_enabled())
+        return layer(x)
+
+    for dtype in (torch.bfloat16, torch.float16):
+        with torch.no_grad(), torch.autocast("cpu", dtype):
+            seen.clear()
+            assert [cache.run(function, x).dtype for _ in range(3)] == [dtype] * 3
+            assert seen == [True, False, False]  # the eager run, then this fixture's capture
+            assert torch.is_autocast_cache_enabled()
+
+
+def test_threads_do_not_overwrite_each_others_results(cache):
+    for _ in range(2):
+        cache.run(torch.neg, torch.zeros(3))
+    (call,) = cache._calls.values()
+    replay = call.graph.graph.replay
+    call.graph.graph.replay = lambda: (time.sleep(0.01), replay())  # as another thread gets a turn
+    inputs = list(torch.rand(8, 3))
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(partial(cache.run, torch.neg), inputs))
+    torch.testing.assert_close(results, [-x for x in inputs])
+
+
+@pytest.mark.parametrize(("trains", "held"), [(True, 0), (False, 1)])
+def test_a_new_shape_does_not_run_beside_a_training_graph(cache, trains, held):
+    graphs_during = []
+
+    def function(x):
+        graphs_during.append(len(cache))
+        return -x
+
+    with torch.set_grad_enabled(trains):
+        for size in (1, 1, 2):
+            cache.run(function, torch.ones(size))
+        assert graphs_during[-1] == held
+        assert cache.run(function, torch.full((1,), 3.0)) == -3
     assert len(cache) == 1

@@ -1,5 +1,6 @@
 """Capturing and compiling change the speed of a step, and nothing else."""
 
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
 import pytest
@@ -8,6 +9,7 @@ from mmengine.dataset import pseudo_collate
 from mmengine.optim import MultiStepLR
 
 from tests.engine.trainer import Trainer
+from vote2cap_detr.acceleration.graphs import GraphCache
 from vote2cap_detr.datasets.sampler import Draw
 from vote2cap_detr.io.configs import read_config
 
@@ -61,6 +63,20 @@ def test_a_batch_beyond_the_padded_sizes_gets_its_own_graph(rooms):
     assert len(captured.wrapper.graphs) == 2
 
 
+def test_a_new_shape_does_not_run_beside_the_memory_of_a_graph():
+    graphs, size = GraphCache(lambda tensor: True), 2**28  # a GiB of float32
+
+    def step(x):
+        return x.new_ones(size).sum() + x
+
+    torch.cuda.empty_cache()
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_reserved()
+    for length in (1, 1, 2, 2, 1, 3):
+        graphs.run(step, torch.zeros(length, device="cuda"))
+    assert torch.cuda.max_memory_reserved() - before < 1.5 * 4 * size
+
+
 def test_a_loss_weight_that_a_hook_changes_reaches_a_captured_step(rooms):
     run = trainer(rooms, "pretrain", lr=0)
     before = [run.step(0)[0]["loss_giou"].item() for _ in range(3)][-1]
@@ -89,17 +105,59 @@ def test_each_replay_draws_new_dropout_masks(rooms, dropout):
     assert len(set(replays)) == (4 if dropout else 1)
 
 
-def test_captured_inference_follows_new_weights_and_copies(rooms):
+def captioner(rooms):
+    """A model, and a function that gives a model's objects in one of the scans."""
     run = trainer(rooms, "mle")
     model = run.model.eval()
     model.bbox_head.class_branch[-1].bias.data[-1] = -5  # so that there are objects
+    scans = [run.dataset[Draw(scan, 0)] for scan in range(4)]
 
-    def captions(model):
-        result = model.test_step(pseudo_collate([run.dataset[Draw(0, 0)]]))[0]
-        return result.pred_instances_3d.captions
+    def objects(model, scan=0):
+        found = model.test_step(pseudo_collate([deepcopy(scans[scan])]))[0].pred_instances_3d
+        return found.captions, found.scores_3d.tolist()
 
-    first = captions(model)
-    assert first == captions(model) == captions(model)
+    return model, objects
+
+
+def test_captured_inference_follows_new_weights_and_copies(rooms):
+    model, objects = captioner(rooms)
+    first = objects(model)[0]
+    assert first == objects(model)[0] == objects(model)[0]
     assert len(model.graphs) == 2
     model.caption_head.language_model.words.weight.data.normal_()
-    assert first != captions(model) == captions(deepcopy(model))
+    assert first != objects(model)[0] == objects(deepcopy(model))[0]
+
+
+def test_the_gpu_finds_the_cpus_objects(rooms):
+    model, objects = captioner(rooms)
+    expected_captions, expected_scores = objects(deepcopy(model).cpu())
+    for _ in range(3):
+        captions, scores = objects(model)
+        assert scores == pytest.approx(expected_scores, abs=1e-4)
+        assert sorted(captions) == sorted(expected_captions)
+
+
+def test_captured_inference_outlives_a_users_autocast(rooms):
+    model, objects = captioner(rooms)
+    for dtype in (torch.bfloat16, torch.float16):
+        with torch.autocast("cuda", dtype):
+            expected = objects(deepcopy(model))[1]
+            for _ in range(2):
+                objects(model)
+        # These take the places of the casts that autocast has just freed.
+        litter = [torch.full_like(each, torch.nan, dtype=dtype) for each in model.parameters()]
+        with torch.autocast("cuda", dtype):
+            assert objects(model)[1] == pytest.approx(expected, abs=1e-3)
+        del litter
+
+
+def test_threads_on_their_own_streams_get_their_own_objects(rooms):
+    model, objects = captioner(rooms)
+    expected = [objects(model, scan % 4) for scan in range(8)][4:]
+
+    def on_own_stream(scan):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            return objects(model, scan)
+
+    with ThreadPoolExecutor(4) as threads:
+        assert list(threads.map(on_own_stream, [*range(4)] * 5)) == expected * 5
