@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -170,3 +171,25 @@ def test_slurm_scripts_pass_their_arguments_on(tmp_path, tool, arguments):
     assert {"--partition=gpu", "--ntasks=4", "--gres=gpu:4", "-t", "5"} <= set(request)
     script = str(ROOT / f"tools/{tool}.py")
     assert command == [script, "c.py", *arguments, *options, "--launcher", "slurm"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_to_the_slurm_script_lets_the_tasks_save(tmp_path, number):
+    """As srun does, this one dies of SIGTERM, and passes on only SIGUSR1."""
+    saving = "trap 'sleep 0.2; echo saved; exit 138' USR1"
+    waiting = "echo started; for _ in $(seq 100); do sleep 0.05; done"
+    (tmp_path / "srun").write_text(f"#!/bin/sh\n{saving}\n{waiting}\n")
+    (tmp_path / "srun").chmod(0o755)
+    with subprocess.Popen(
+        ["bash", ROOT / "tools/slurm_train.sh", "gpu", "job", "c.py", "run"],
+        env=os.environ | {"PATH": f"{tmp_path}:{os.environ['PATH']}"},
+        stdout=subprocess.PIPE,
+        process_group=0,
+        # A background job would ignore it.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as script:
+        assert script.stdout.readline() == b"started\n"
+        os.killpg(script.pid, number)
+        assert script.wait(timeout=30) == 128 + number
+        os.set_blocking(script.stdout.fileno(), False)  # it must have been said by now
+        assert script.stdout.read() == b"saved\n"

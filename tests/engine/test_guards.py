@@ -1,14 +1,15 @@
 import json
 import math
 import os
+import re
 import subprocess
 import sys
-from signal import SIGINT, SIGKILL, SIGTERM, getsignal
+from signal import SIGINT, SIGKILL, SIGTERM, SIGUSR1, getsignal
 
 import pytest
 import torch
 
-from tests.commands import assert_same_results, logged, refusal, vote2cap, weights
+from tests.commands import assert_same_results, learnt, logged, refusal, vote2cap, weights
 from tests.small_runs import ROOT
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
 from vote2cap_detr.text import meteor
@@ -19,7 +20,7 @@ STOPS = [
     (SIGKILL, ["pretrain", "after_run", 4]),  # before the stage's marker
     (SIGINT, ["mle", "before_run", 0]),  # outside the loop
     (SIGINT, ["mle", "before_train_iter", 0]),
-    (SIGTERM, ["mle", "before_val_iter", 2]),
+    (SIGUSR1, ["mle", "before_val_iter", 2]),
     (SIGKILL, ["mle", "before_save_checkpoint", 3]),
     (SIGKILL, ["scst", "after_val_epoch", 2]),
 ]
@@ -100,6 +101,28 @@ def test_training_stops_when_no_step_is_finite(config, tmp_path, on):
     assert "3 times in a row" in refusal("train", config, "--work-dir", tmp_path, *options)
     assert all(each.isfinite().all() for each in weights(tmp_path / "pretrain/iter_2.pth").values())
     assert getsignal(SIGINT) is handler
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="only the CPU repeats itself exactly")
+def test_running_out_of_memory_leaves_a_snapshot_and_a_remedy(config, whole_run, tmp_path, on):
+    def fail(*_):
+        raise torch.OutOfMemoryError(
+            "CUDA out of memory. Tried to allocate 2.00 GiB. GPU 0 is full"
+        )
+
+    def spoil_the_last_step(runner):
+        if runner.iter == 3:
+            runner.model.bbox_head.register_forward_hook(fail)
+
+    arguments = ["train", config, "--work-dir", tmp_path, "--stage", "pretrain", "--resume"]
+    on("before_train_iter", spoil_the_last_step)
+    message = refusal(*arguments)
+    assert "out of memory (Tried to allocate 2.00 GiB" in message
+    assert (tmp_path / "pretrain/iter_3.pth").exists()
+    on("before_train_iter", lambda runner: None)
+    vote2cap(*arguments, "--cfg-options", *re.findall(r"\S+=\w+", message))
+    changed = learnt(*(run / "pretrain/iter_4.pth" for run in (tmp_path, whole_run)))
+    assert all(name.endswith("num_batches_tracked") for name in changed)
 
 
 def test_weights_that_overflowed_are_not_saved(config, tmp_path, on):

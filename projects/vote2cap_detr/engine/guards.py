@@ -1,13 +1,14 @@
 """Hooks that keep a long run from being spoiled or lost."""
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 import torch
 from mmdet3d.registry import HOOKS
-from mmengine.dist import all_reduce, barrier
+from mmengine.dist import all_reduce, barrier, is_main_process
 from mmengine.hooks import Hook
 from mmengine.runner import EpochBasedTrainLoop, Runner
 from torch.nn.utils import get_total_norm
@@ -21,7 +22,7 @@ from .loop import ObjectiveTrainLoop
 from .optimizer import FusedOptimWrapper
 from .stage_folder import RESTART_ADVICE
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1)  # srun passes on only the last
 
 
 @HOOKS.register_module()
@@ -59,7 +60,7 @@ class NonFiniteStepHook(Hook):
             self._failures = 0
             _copy(self._statistics, into=self._last_good)
             return
-        _copy(self._last_good, into=self._statistics)
+        self.restore_statistics()
         self._failures += 1
         runner.logger.warning(f"Skipped iteration {runner.iter + 1}: loss or gradient not finite.")
         if self._failures >= self.patience:
@@ -68,6 +69,9 @@ class NonFiniteStepHook(Hook):
                 "checkpoints are sound. Check the data, resume with --no-amp, or lower the rate "
                 f"and {RESTART_ADVICE}."
             )
+
+    def restore_statistics(self) -> None:
+        _copy(self._last_good, into=self._statistics)
 
 
 @HOOKS.register_module()
@@ -113,16 +117,42 @@ class SaveOnSignalHook(Hook):
             if isinstance(runner.train_loop, EpochBasedTrainLoop) and iteration != runner.iter:
                 runner.logger.info("Stopped. --resume continues from the last saved epoch.")
             else:
-                for hook in runner.hooks:
-                    if isinstance(hook, StageCheckpointHook):
-                        hook.save_snapshot(runner, iteration)
-                runner.logger.info(f"Saved iteration {iteration}. Continue with --resume.")
+                _save(runner, iteration)
             barrier()  # a launcher kills the other ranks when the first one exits
             raise SystemExit(128 + int(received))
 
     def restore_handlers(self) -> None:
         while self._handlers:
             signal.signal(*self._handlers.popitem())
+
+
+@contextmanager
+def saving_when_out_of_memory(runner: Runner) -> Iterator[None]:
+    """Around `runner.train()`. A batch with unusually many objects may come hours into a run."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        # Only the first rank writes, and a snapshot holds no accumulated gradients.
+        has_progress = isinstance(runner._train_loop, ObjectiveTrainLoop) and runner.iter > 0
+        if has_progress and is_main_process() and runner.optim_wrapper.should_update():
+            for hook in runner.hooks:
+                if isinstance(hook, NonFiniteStepHook):
+                    hook.restore_statistics()  # which the unfinished step has moved
+            _save(runner, runner.iter)
+        raise InputError(
+            f"the GPU ran out of memory ({'. '.join(str(error).split('. ')[1:3])}). Free it of "
+            "other programs and --resume, or resume with --cfg-options val_dataloader.batch_size=1 "
+            "optim_wrapper.cuda_graphs=False model.cuda_graphs=False. If that is not enough, halve "
+            "train_dataloader.batch_size, double optim_wrapper.accumulative_counts, and "
+            f"{RESTART_ADVICE}."
+        ) from None
+
+
+def _save(runner: Runner, iteration: int) -> None:
+    for hook in runner.hooks:
+        if isinstance(hook, StageCheckpointHook):
+            hook.save_snapshot(runner, iteration)
+    runner.logger.info(f"Saved iteration {iteration}. Continue with --resume.")
 
 
 def _copy(values: list[torch.Tensor], into: list[torch.Tensor]) -> None:

@@ -20,6 +20,7 @@ from ..io.files import exclusive_use, remove_partials
 from ..parts import as_list, is_pretrained
 from .backends import attach_backends, leave_out_shared_backends, shared_backends
 from .distributed import join_ranks
+from .guards import saving_when_out_of_memory
 from .planning import Planner, Start
 from .preflight import check_data, check_model
 from .recipes import Recipe, check_recipe, recipe_of
@@ -152,7 +153,8 @@ class StagedRunner:
             runner.logger.info(
                 f"Stage {config.stage}, from {start.file or 'scratch'}, in {config.work_dir}"
             )
-            runner.train()
+            with saving_when_out_of_memory(runner):
+                runner.train()
 
     @master_only
     def _finish(self, folder: StageFolder) -> None:
