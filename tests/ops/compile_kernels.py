@@ -1,28 +1,34 @@
-"""Compiles each Triton kernel for the GPUs that users have. It needs no GPU, and no interpreter."""
+"""Compiles each Triton kernel, as its op launches it, for the GPUs that users have. It needs no GPU,
+and no interpreter."""
 
-import triton
+from functools import partial
+from types import SimpleNamespace
+
+import torch
 from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
+from triton.runtime import JITFunction, driver
 
 from vote2cap_detr.ops.cuda import assignment, ball_query, sampling
 
-KERNELS = [
-    (
-        sampling._sample,
-        ["*fp32"] * 4 + ["*i64"] * 3 + ["i32"] * 3,
-        dict(BUCKET=256, MAX_BUCKETS=256, GROUP=8),
-    ),
-    (
-        ball_query._query,
-        ["*fp32", "*fp32", "*i32", "i32", "fp32", "i32"],
-        {},
-    ),
-    (assignment._assign, ["*fp32", "*i64", "*i64", "i32", "i32"], dict(BLOCK=256)),
-]
 
-for kernel, types, constants in KERNELS:
-    signature = dict(zip(kernel.arg_names, types + ["constexpr"] * len(constants), strict=True))
-    for capability in (80, 86, 90):
-        source = ASTSource(kernel, signature, constants)
-        if triton.compile(source, target=GPUTarget("cuda", capability, 32)).asm["cubin"]:
-            print(kernel.__name__, capability)
+def compile_only(kernel, grid, *args, **kwargs):
+    compiled = kernel.warmup(*args, grid=grid, **kwargs)
+    if compiled.asm["cubin"]:
+        print(kernel.__name__, compiled.metadata.target.arch, compiled.metadata.num_warps)
+
+
+def pretend_gpu(capability):
+    return SimpleNamespace(
+        get_current_device=lambda: capability,
+        get_current_stream=lambda device: 0,
+        get_current_target=lambda: GPUTarget("cuda", capability, 32),
+    )
+
+
+JITFunction.__getitem__ = lambda kernel, grid: partial(compile_only, kernel, grid)
+xyz = torch.rand(1, 40_000, 3)
+for capability in (80, 86, 90):
+    driver.set_active(pretend_gpu(capability))
+    sampling.farthest_point_sample(xyz, 2048)
+    ball_query.ball_query(xyz, xyz[:, :2048], 0.2, 64)
+    assignment.assign(torch.zeros(1, 128, 256), torch.ones(1, dtype=torch.long))

@@ -140,4 +140,6 @@ def test_triton_kernels_compile_for_ampere_and_hopper(monkeypatch):
     monkeypatch.delenv("TRITON_INTERPRET", raising=False)
     script = Path(__file__).with_name("compile_kernels.py")
     output = subprocess.run([sys.executable, script], capture_output=True, text=True)
-    assert len(output.stdout.splitlines()) == 3 * 3, output.stderr
+    warps = {"_sample": 16, "_query": 1, "_assign": 1}
+    expected = [f"{name} {gpu} {count}" for gpu in (80, 86, 90) for name, count in warps.items()]
+    assert output.stdout.splitlines() == expected, output.stderr
