@@ -1,17 +1,18 @@
 """Time training, evaluation, captioning and their parts on this machine."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 
 from ._config import add_options_argument, parse_options
 
-_ROWS = ["pretrain", "mle", "scst", "evaluation", "scan", "parts", "metrics"]
+_ROWS = ["pretrain", "mle", "scst", "validation", "evaluation", "scan", "parts", "metrics"]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--config", default="vote2cap_scanrefer")
     parser.add_argument("--data-root", metavar="DIR", help="default: generated rooms")
     parser.add_argument("--checkpoint", metavar="FILE", help="default: untrained weights")
-    parser.add_argument("--rows", nargs="+", choices=_ROWS, default=_ROWS)
+    parser.add_argument("--rows", nargs="+", choices=[*_ROWS, "precision"], default=_ROWS)
     parser.add_argument("--points", type=int, metavar="N", help="sampled from each scan")
     parser.add_argument("--objects", type=int, metavar="N", help="in each generated room")
     parser.add_argument(
@@ -19,6 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--steps", type=int, metavar="N", help="of each training stage")
     parser.add_argument("--json", metavar="FILE", help="also write the results here")
+    parser.add_argument(
+        "--turns", metavar="FILE", help="a lock: benchmarks that share it warm up together"
+    )
     add_options_argument(parser)
 
 
@@ -29,4 +33,6 @@ def run(args: Namespace) -> None:
     workload = Workload(
         args.data_root, args.checkpoint, args.points, args.objects, args.batch_size, args.steps
     )
-    run_benchmark(read_config(args.config, parse_options(args)), workload, args.rows, args.json)
+    config = read_config(args.config, parse_options(args))
+    if failed := run_benchmark(config, workload, args.rows, args.json, args.turns):
+        sys.exit(f"error: these rows failed: {', '.join(failed)}")

@@ -3,7 +3,7 @@
 import json
 from contextlib import nullcontext
 
-from tests.commands import vote2cap
+from tests.commands import refusal, vote2cap, write_config
 from tests.small_runs import save_config, small_config
 
 
@@ -28,6 +28,8 @@ def test_every_row_is_measured_and_written(rooms, tmp_path, monkeypatch):
         "pretrain step",
         "mle step",
         "scst step",
+        "pretrain validation",
+        "scst validation",
         "evaluation",
         "one scan",
         "cKDTree",
@@ -35,3 +37,13 @@ def test_every_row_is_measured_and_written(rooms, tmp_path, monkeypatch):
     ):
         assert work in works
     assert all(row["median_ms"] > 0 and row["peak_gb"] > 0 for row in rows)
+
+
+def test_a_failing_row_loses_no_other(rooms, tmp_path, monkeypatch):
+    monkeypatch.setattr("vote2cap_detr.benchmark.timing._MATRIX_SIDE", 64)
+    monkeypatch.setattr("vote2cap_detr.benchmark.model_rows._PRECISION_TOLERANCE", 0)
+    config, report = write_config(tmp_path, rooms), tmp_path / "report.json"
+    options = ["--config", config, "--data-root", rooms, "--steps", 2, "--json", report]
+    assert refusal("benchmark", *options, "--rows", "precision", "mle").endswith(": precision")
+    works = [row["work"].split(", ") for row in json.loads(report.read_text())["rows"]]
+    assert [work[-1] for work in works] == ["bf16", "uncompiled", "batch 2"]

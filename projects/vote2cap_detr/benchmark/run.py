@@ -1,9 +1,13 @@
 """Setting up a workload, and running the chosen rows on it."""
 
-from collections.abc import Collection, Iterator
+import fcntl
+import time
+import traceback
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import torch
@@ -13,9 +17,10 @@ from mmengine.registry import init_default_scope
 
 from ..datasets.wrappers import unwrapped
 from ..engine.runners import LOADERS
-from ..io.files import write_json
+from ..errors import InputError
 from . import model_rows, part_rows
-from .timing import Measurement, describe_hardware, format_table, matmul_gflops
+from .report import Report
+from .timing import Measurement
 from .workload import make_checkpoint, make_rooms
 
 
@@ -32,48 +37,80 @@ class Workload:
 
 
 def run_benchmark(
-    config: Config, workload: Workload, rows: Collection[str], json_file: str | None
-) -> None:
+    config: Config,
+    workload: Workload,
+    rows: Collection[str],
+    json_file: str | None = None,
+    turns: str | None = None,
+) -> list[str]:
+    """Print and write each result as it comes, and return the rows that failed.
+
+    Benchmarks that share the lock file `turns` compile side by side, and then time one by one.
+    """
     init_default_scope(config.default_scope)
-    gflops = None if torch.cuda.is_available() else matmul_gflops()
-    measurements = []
-    with TemporaryDirectory() as folder:
-        for each in _measure(config, workload, rows, Path(folder)):
-            print(each, flush=True)  # the table is minutes away
-            measurements.append(each)
-    gflops = gflops and (gflops + matmul_gflops()) / 2
-    hardware = describe_hardware() + (f", {gflops:.0f} GFLOP/s" if gflops else "")
-    print(f"\n{hardware}\n{format_table(measurements, gflops)}")
-    if json_file:
-        report = dict(hardware=hardware, gflops=gflops, workload=asdict(workload))
-        write_json(json_file, report | {"rows": [*map(asdict, measurements)]}, indent=2)
-
-
-def _measure(
-    config: Config, workload: Workload, rows: Collection[str], folder: Path
-) -> Iterator[Measurement]:
     on_gpu = torch.cuda.is_available()
-    steps, repeats = workload.steps or (300 if on_gpu else 9), 30 if on_gpu else 7
-    _apply(workload, config, folder, on_gpu)
+    report = Report(asdict(workload), json_file)
+    with TemporaryDirectory() as folder, Path(turns or Path(folder, "turns")).open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+        _apply(workload, config, Path(folder), on_gpu)
+        checkpoint = Path(workload.checkpoint or make_checkpoint(config, Path(folder, "new.pth")))
+        run = partial(_run_rows, config, checkpoint, Path(folder))
+        failed = []
+        if turns and on_gpu:
+            start = time.perf_counter()
+            failed = run([row for row in rows if row in config.stages], 3, lambda row: None)
+            print(f"Compiled in {time.perf_counter() - start:.0f} s.", flush=True)
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        report.note_cpu_speed()
+        steps = workload.steps or (180 if on_gpu else 9)
+        failed += run([row for row in rows if row not in failed], steps, report.add)
+        report.note_cpu_speed()
+    report.finish()
+    return failed
+
+
+def _run_rows(
+    config: Config,
+    checkpoint: Path,
+    folder: Path,
+    rows: Collection[str],
+    steps: int,
+    record: Callable[[Measurement], None],
+) -> list[str]:
+    failed = []
+    for row in rows:
+        config.work_dir = mkdtemp(dir=folder)
+        try:
+            for measurement in _measure(row, config, checkpoint, steps):
+                record(measurement)
+        except InputError:
+            raise
+        except Exception:  # the other rows are still worth having
+            traceback.print_exc()
+            failed.append(row)
+    return failed
+
+
+def _measure(row: str, config: Config, checkpoint: Path, steps: int) -> Iterator[Measurement]:
+    passes, repeats = (3, 20) if torch.cuda.is_available() else (1, 7)
     dataset = DATASETS.build(config.test_dataloader.dataset)
-    checkpoint = Path(workload.checkpoint or make_checkpoint(config, folder / "untrained.pth"))
     first_scan = dataset.get_data_info(0)["lidar_points"]["lidar_path"]
     points = np.fromfile(first_scan, np.float32).reshape(-1, 9)
-
-    for stage in config.stages:
-        if stage in rows:
-            config.work_dir = str(folder / stage)
-            yield model_rows.training_step(config, stage, checkpoint, steps)
-    if "evaluation" in rows:
-        config.work_dir = str(folder / "evaluation")
-        yield model_rows.evaluation(config, checkpoint, repeats=5 if on_gpu else 1)
-    if "scan" in rows and not dataset.multiview:
+    if row in config.stages:
+        yield model_rows.training_step(config, row, checkpoint, steps)
+    elif row == "precision":
+        yield from model_rows.both_precisions(config, steps)
+    elif row == "validation":
+        yield from model_rows.validation(config, checkpoint, passes)
+    elif row == "evaluation":
+        yield model_rows.evaluation(config, checkpoint, passes)
+    elif row == "scan" and not dataset.multiview:
         yield from model_rows.single_scan(config, checkpoint, points, repeats)
-    if "parts" in rows:
+    elif row == "parts":
         xyz = points[: config.model.data_preprocessor.num_points, :3].copy()
         yield from part_rows.point_ops(xyz, 7)
         yield from part_rows.reward(dataset.descriptions(), 7)
-    if "metrics" in rows:
+    elif row == "metrics":
         yield from part_rows.metrics(dataset.descriptions(), dataset.metainfo["classes"])
 
 

@@ -1,7 +1,6 @@
-"""Measurements and their table."""
+"""Measuring time and memory."""
 
 import gc
-import platform
 import resource
 import statistics
 import time
@@ -12,9 +11,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from terminaltables import GithubFlavoredMarkdownTable
-
-from ..io.processes import usable_cores
 
 _MATRIX_SIDE = 4096
 
@@ -78,23 +74,3 @@ def matmul_gflops() -> float:
     matrix = torch.randn(_MATRIX_SIDE, _MATRIX_SIDE)
     seconds = statistics.median(seconds_of(lambda: matrix @ matrix) for _ in range(3))
     return 2 * _MATRIX_SIDE**3 / 1e9 / seconds
-
-
-def describe_hardware() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
-    parts = [f"{usable_cores()} cores of {next(names, platform.machine())}"]
-    if torch.cuda.is_available():
-        parts.insert(0, torch.cuda.get_device_name())
-    return ", ".join([*parts, f"torch {torch.__version__}"])
-
-
-def format_table(measurements: Sequence[Measurement], gflops: float | None) -> str:
-    rows = [["work", "median ms", "spread ms", "peak GB", "warm-up s"]]
-    rows[0] += ["units", ""] if gflops else [""]
-    for each in measurements:
-        units = [each.median_ms / 1000 * gflops] if gflops else []
-        figures = (each.median_ms, each.spread_ms, each.peak_gb, each.warm_up_s, *units)
-        rows.append([each.work, *(f"{figure:.1f}" for figure in figures), each.note])
-    return GithubFlavoredMarkdownTable(rows).table
