@@ -1,5 +1,5 @@
-"""Compiles each Triton kernel, as its op launches it, for the GPUs that users have. It needs no GPU,
-and no interpreter."""
+"""Compiles each Triton kernel, as its op launches it, for the GPUs that users have. It needs no
+GPU, and no interpreter."""
 
 from functools import partial
 from types import SimpleNamespace
