@@ -23,6 +23,14 @@ def test_a_dark_scan_is_known_by_its_few_bright_points(white, narrower):
     np.testing.assert_allclose(to_byte_range((colors * white).round()), colors * 255, atol=0.13)
 
 
+@pytest.mark.parametrize(("white", "mark"), [(1, 255), (255, 65535), (1023, 9999)])
+@pytest.mark.parametrize("share", [0.14, 0.9])
+def test_marks_do_not_set_the_range_however_many_points_have_them(white, mark, share):
+    colors = COLORS * white
+    colors[: int(share * len(colors))] = mark
+    np.testing.assert_allclose(to_byte_range(colors), (colors / white).clip(0, 1) * 255, atol=1e-3)
+
+
 def test_many_different_stray_values_do_not_set_the_range():
     colors = (COLORS * 255).round()
     colors[::100] += 256

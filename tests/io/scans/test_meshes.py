@@ -115,6 +115,12 @@ def test_each_face_of_a_ply_has_its_own_texture(tmp_path, text):
     np.testing.assert_array_equal(scan.colors[:, 1] == 255, y > x / 2)
 
 
+def test_a_texture_may_be_grey_in_16_bits(tmp_path):
+    path = write_textured_ply(tmp_path, [[0, 1, 2]], True, True)
+    Image.fromarray(np.uint16([[200 * 257]])).save(tmp_path / "first atlas.png")
+    assert read_scan(path).colors.tolist() == [[200, 200, 200]] * 3
+
+
 def test_a_missing_texture_is_named(tmp_path):
     write_textured_ply(tmp_path, [[0, 1, 2]], True, True)
     textured_floor().export(tmp_path / "floor.obj")

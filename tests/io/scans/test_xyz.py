@@ -28,6 +28,10 @@ def read(tmp_path, text, encoding="utf-8"):
         "//X (m) Y (m) Z (m) Red Green Blue\n" + ROWS.replace(",", " "),
         'x,y,z,r,g,b\n"0,5","1,25",-2,10,20,30\n"1,5",2,"0,125",200,100,0\n',
         "kind,b,g,r,z,y,x\nwall,30,20,10,-2,1.25,0.5\nbed,0,100,200,0.125,2,1.5\n",
+        "x,y,z,color_r,color_g,color_b\n" + ROWS,
+        "Position.X,Position.Y,Position.Z,Colour Red,Colour Green,Colour Blue\n" + ROWS,
+        '"RGB:0","RGB:1","RGB:2","Points:0","Points:1","Points:2"\n'
+        "10,20,30,0.5,1.25,-2\n200,100,0,1.5,2,0.125\n",
         "1,0.5,1.25,-2,10,20,30\n2,1.5,2,0.125,200,100,0\n",
     ],
 )
@@ -109,6 +113,82 @@ def test_pts_has_counts_and_an_intensity_before_the_colour(tmp_path, name, inten
     (tmp_path / name).write_text(text.replace(",", " "))
     scan = read_scan(tmp_path / name)
     np.testing.assert_allclose(np.c_[scan.positions, scan.colors], np.delete(values, 3, axis=1))
+
+
+@pytest.mark.parametrize(
+    ("text", "counts"),
+    [
+        (f"3\n{ROWS}", "3 points and holds 2"),
+        (f"2\n{ROWS}5\n{ROWS}", "7 points and holds 4"),
+        (f"{HEADER}1200\n{ROWS}", "1,200 points and holds 2"),
+    ],
+)
+def test_fewer_points_than_announced_are_refused(tmp_path, text, counts):
+    with pytest.raises(InputError, match=f"announces {counts}.*mend or delete the count line"):
+        read(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("x,y,z,r,g,blau\n" + ROWS, "two of the three colours"),
+        ("0,5;1,25;2\n1.250;2;3\n", "line 2 has '1.250', and other numbers have a comma"),
+    ],
+)
+def test_a_lost_colour_and_mixed_decimal_marks_are_named(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
+
+
+def test_points_without_a_return_count_as_announced(tmp_path):
+    assert len(read(tmp_path, f"3\n{ROWS}nan,nan,nan,nan,nan,nan\n")) == 2
+
+
+def room_points(tint=1):
+    """x y z r g b, in shades from warm to cool as rooms have them."""
+    rng = np.random.default_rng(0)
+    warmth = rng.uniform(-30, 30, (300, 1)) * [1, 0, -1] + rng.normal(0, 2, (300, 3))
+    return np.c_[rng.random((300, 3)) * 4, (rng.uniform(40, 210, (300, 1)) + tint * warmth).round()]
+
+
+@pytest.mark.parametrize("column", [3, 6])
+@pytest.mark.parametrize(("tint", "noise"), [(1, 0), (1, 20), (1, 200), (0, 20)])
+def test_the_intensity_in_pts_may_follow_the_colour(tmp_path, column, tint, noise):
+    points = room_points(tint)
+    intensity = np.random.default_rng(1).normal(points[:, 3:].mean(axis=1), noise).clip(0, 255)
+    scan = read(tmp_path, "300\n" + as_text(np.insert(points, column, intensity, axis=1)))
+    np.testing.assert_array_equal(scan.colors, points[:, 3:])
+
+
+ROW = np.arange(300)
+
+
+@pytest.mark.parametrize("indices", [[ROW + 1000], [ROW * 7 % 300], [ROW // 20, ROW % 20]])
+@pytest.mark.parametrize(("count", "width"), [(300, 3), (300, 6), (30, 6)])
+def test_indices_before_the_position_are_passed_over(tmp_path, indices, count, width):
+    points = room_points()[:count, :width]
+    scan = read(tmp_path, as_text(np.c_[np.transpose(indices)[:count], points]))
+    np.testing.assert_allclose(scan.positions, points[:, :3])
+    assert scan.colors is None if width == 3 else np.array_equal(scan.colors, points[:, 3:])
+
+
+def test_whole_millimetres_are_positions(tmp_path):
+    points = room_points()
+    millimetres = (points[:, :3] * 1000).round()
+    for ids in ([], [ROW + 1000]):
+        scan = read(tmp_path, as_text(np.column_stack([*ids, millimetres, points[:, 3:] / 255])))
+        np.testing.assert_array_equal(scan.positions, millimetres)
+
+
+def test_a_raster_of_whole_millimetres_needs_names(tmp_path):
+    points = (room_points() * [1000, 1000, 1000, 1, 1, 1]).round()
+    with pytest.raises(InputError, match="positions could be columns 1 to 3 or 3 to 5"):
+        read(tmp_path, as_text(np.c_[ROW // 20, ROW % 20, points]))
+
+
+def test_colours_before_the_position_need_names(tmp_path):
+    with pytest.raises(InputError, match="positions could be columns 1 to 3 or 4 to 6"):
+        read(tmp_path, as_text(np.roll(room_points(), 3, axis=1)))
 
 
 def test_a_count_in_cloudcompares_file_says_nothing_of_its_columns(tmp_path):

@@ -14,6 +14,7 @@ _OVERSHOOT = 1.18  # of white, after interpolation or tone mapping
 _MAX_UNIT_COLOR = 1.999
 _BYTE_FACTORS = (257, 256, 16, 4)  # by which programs widen 8-bit colours
 _MAX_STRAY_SHARE, _MAX_STRAY_LEVELS = 0.002, 8
+_MIN_MARK_GAP = 3  # each range is at least four times as wide as the one before
 
 
 def to_byte_range(colors: np.ndarray) -> np.ndarray:
@@ -35,6 +36,7 @@ def stored_white(colors: np.ndarray) -> int:
         probe = _lit(colors)
     if not len(probe):
         return 255
+    probe = _without_marks(probe)
     white, darkest = _narrowest_white(probe.max(axis=1)), probe.min(axis=1)
     if white is None or _are_more_than_strays(darkest, darkest < -0.1 * white):
         raise InputError(
@@ -51,6 +53,14 @@ def stored_white(colors: np.ndarray) -> int:
 def _lit(colors: np.ndarray) -> np.ndarray:
     """Black is in every range, and does not count."""
     return colors[np.isfinite(colors).all(axis=1) & colors.any(axis=1)].astype(np.float64)
+
+
+def _without_marks(colors: np.ndarray) -> np.ndarray:
+    """Marks, however many points have them, are a few values far above many others."""
+    brightness = colors.max(axis=1)
+    top = np.unique(brightness)[_MAX_STRAY_LEVELS:][-_MAX_STRAY_LEVELS - 1 :]
+    below_gap = top[:-1][(top[:-1] > 0) & (top[1:] > _MIN_MARK_GAP * top[:-1])]
+    return colors[brightness <= below_gap.min(initial=np.inf)]
 
 
 def _narrowest_white(brightness: np.ndarray) -> int | None:

@@ -11,13 +11,34 @@ from .colors import MAX_STORED_COLOR, splat_colors, to_byte_range, unpack_rgb
 from .limits import check_point_count
 from .scan import Scan
 
-POSITION_NAMES = ("x y z", "easting northing elevation")
-COLOR_NAMES = ("red green blue", "r g b", "rf gf bf", "diffusered diffusegreen diffuseblue")
-NORMAL_NAMES = ("nx ny nz", "normalx normaly normalz")
+
+def _spellings(stems: str, *endings: str) -> list[str]:
+    """Triples of keys such as `colorr colorg colorb`, or ParaView's `points0 points1 points2`."""
+    return [
+        " ".join(stem + ending for ending in triple.split())
+        for stem in stems.split()
+        for triple in endings
+    ]
+
+
+POSITION_NAMES = (
+    "x y z",
+    "easting northing elevation",
+    *_spellings("point points pos position coord coords", "x y z", "0 1 2"),
+)
+COLOR_NAMES = (
+    "red green blue",
+    "r g b",
+    "rf gf bf",
+    *_spellings("diffuse color colors colour colours rgb rgba", "red green blue", "r g b", "0 1 2"),
+)
+NORMAL_NAMES = ("nx ny nz", *_spellings("normal normals", "x y z", "0 1 2"))
 MIN_SPLAT_OPACITY = 0.12  # fainter splats are haze, not surface
 
 _PROBE_ROWS = 10_000
-_AFTER_INTENSITY = slice(4, 7)
+_BEFORE_INTENSITY, _AFTER_INTENSITY = slice(3, 6), slice(4, 7)
+_MIN_ROWS = 100
+_DOUBT, _PROOF = 1.5, 2  # how many times better another order than PTS's own must fit
 
 
 def column_key(name: str) -> str:
@@ -45,6 +66,8 @@ def scan_from_columns(named: Mapping[str, np.ndarray]) -> Scan:
         return splats if opacity is None else splats[opacity > logit(MIN_SPLAT_OPACITY)]
     if colors is None and (packed := columns.get("rgb", columns.get("rgba"))) is not None:
         colors = unpack_rgb(packed)
+    if colors is None and any(len(columns.keys() & x.split()) == 2 for x in COLOR_NAMES):
+        raise InputError(f"it has two of the three colours among its columns ({', '.join(named)}).")
     return make_scan(positions, colors, normals)
 
 
@@ -75,7 +98,10 @@ def scan_from_table(array: np.ndarray, intensity_first: bool = False) -> Scan:
     if len(triples) > 1:
         likely = [triple for triple in triples if _are_colors(probe[:, triple])]
         follows = intensity_first and _AFTER_INTENSITY in (likely or triples)
-        triples = [_AFTER_INTENSITY] if follows else likely
+        if follows and _BEFORE_INTENSITY in likely:
+            triples = _beside_intensity(probe[:, 3:7])
+        else:
+            triples = [_AFTER_INTENSITY] if follows else likely
     if len(triples) > 1:
         choices = " or ".join(f"{triple.start + 1} to {triple.stop}" for triple in triples)
         raise InputError(
@@ -98,6 +124,28 @@ def make_scan(
 
 def _are_normals(triple: np.ndarray) -> bool:
     return bool(np.mean(abs(np.linalg.norm(triple, axis=1) - 1) < 0.02) > 0.8)
+
+
+def _beside_intensity(four: np.ndarray) -> list[slice]:
+    """Where the colour may be in i r g b, or in r g b i. Green keeps midway between the others."""
+    if len(four) < _MIN_ROWS:
+        return [_AFTER_INTENSITY]
+    grey_first, grey_last = _ends_with_grey(four[:, ::-1]), _ends_with_grey(four)
+    if grey_first != grey_last:
+        return [_AFTER_INTENSITY if grey_first else _BEFORE_INTENSITY]
+    bend_of_first, bend_of_last = np.diff(four, 2).std(axis=0)
+    if bend_of_last <= _DOUBT * bend_of_first:
+        return [_AFTER_INTENSITY]
+    is_plain = bend_of_last > _PROOF * bend_of_first
+    return [_BEFORE_INTENSITY] if is_plain else [_BEFORE_INTENSITY, _AFTER_INTENSITY]
+
+
+def _ends_with_grey(four: np.ndarray) -> bool:
+    """Whether the last column is a weighted mean of the others, as a computed intensity is."""
+    colors, last = four[:, :3], four[:, 3]
+    between = (colors.min(axis=1) <= last) & (last <= colors.max(axis=1))
+    weights = np.linalg.lstsq(colors, last, rcond=None)[0]
+    return bool(between.mean() > 0.99 and weights.min() > 0.03)
 
 
 def _are_colors(triple: np.ndarray) -> bool:

@@ -73,9 +73,8 @@ def mesh_points(meshes: Sequence[Mesh], min_points: int) -> Scan:
         raise InputError("it holds no points and no triangles.")
     areas = [mesh.areas for mesh in meshes]
     total = sum(area.sum() for area in areas)
-    coarse = sum(area[area > _COARSE_FACE * total].sum() for area in areas)
     too_few = sum(len(mesh.vertices) for mesh in meshes) < min_points
-    sampled = min_points > 0 and (too_few or coarse > _MAX_COARSE_SHARE * total)
+    sampled = min_points > 0 and (too_few or are_coarse(meshes))
     rng = np.random.default_rng(0)
     parts = [
         _sample(mesh, rng.poisson(area / total * min_points * _OVERSAMPLING), rng)
@@ -84,6 +83,13 @@ def mesh_points(meshes: Sequence[Mesh], min_points: int) -> Scan:
         for mesh, area in zip(meshes, areas, strict=True)
     ]
     return join_scans(parts)
+
+
+def are_coarse(meshes: Sequence[Mesh]) -> bool:
+    """Whether much of their surface is in large triangles, as in a model and not in a scan."""
+    total = sum(mesh.areas.sum() for mesh in meshes)
+    coarse = sum(mesh.areas[mesh.areas > _COARSE_FACE * total].sum() for mesh in meshes)
+    return bool(coarse > _MAX_COARSE_SHARE * total)
 
 
 def _vertices(mesh: Mesh) -> Scan:

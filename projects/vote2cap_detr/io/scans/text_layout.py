@@ -24,7 +24,7 @@ class Layout:
     first_row: int  # the number of lines above the points
     width: int  # the number of cells in a row
     columns: dict[int, str]  # those to read, by position; the names are "" without a header
-    counted: bool  # whether the line above the points is a lone count, as in PTS
+    count: int | None  # of points, if it stands alone above them, as in PTS
 
 
 def split_cells(line: str, separator: str) -> list[str]:
@@ -42,14 +42,14 @@ def find_layout(lines: list[str]) -> Layout:
             if len(numeric) < 2 or _COMMENT.match(line):
                 continue
             named = _named_columns(lines[:number], separator)
-            counted = _ends_with_count(lines[:number])
+            count = _closing_count(lines[:number])
             # Under a header, a full row is a point even if one of its three numbers is damaged.
             if named and (len(numeric) > 2 or len(cells) > max(named)):
-                return Layout(separator, number, len(cells), named, counted)
+                return Layout(separator, number, len(cells), named, count)
             if 2 < len(numeric) == sum(map(bool, cells)):
                 unnamed = dict.fromkeys(_filled_columns(lines[number:], separator, len(cells)), "")
                 _check_titles(lines[:number], separator, len(unnamed))
-                return Layout(separator, number, len(cells), unnamed, counted)
+                return Layout(separator, number, len(cells), unnamed, count)
     raise InputError("it has no rows of x, y and z. Save it as UTF-8 text, one point a row.")
 
 
@@ -70,9 +70,9 @@ def _check_titles(lines: list[str], separator: str, width: int) -> None:
             raise no_number(number, words[0])
 
 
-def _ends_with_count(lines: list[str]) -> bool:
+def _closing_count(lines: list[str]) -> int | None:
     filled = [cells for line in lines if (cells := line.strip("".join(_SEPARATORS)))]
-    return bool(filled) and filled[-1].isdecimal()
+    return int(filled[-1]) if filled and filled[-1].isdecimal() else None
 
 
 def _named_columns(lines: list[str], separator: str) -> dict[int, str]:

@@ -22,6 +22,8 @@ class Texture:
 
     @classmethod
     def of(cls, image: Image) -> "Texture":
+        if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip and not scale
+            return cls(np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3))
         return cls(np.asarray(image if image.mode == "RGB" else image.convert("RGB")))
 
     def look_up(self, uv: np.ndarray) -> np.ndarray:

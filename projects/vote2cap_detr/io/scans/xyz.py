@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...errors import InputError
 from .columns import scan_from_columns, scan_from_table
+from .index_columns import without_indices
 from .limits import MAX_TEXT_GIB, check_file_size, check_point_count
 from .scan import Scan
 from .text_layout import NUMBER, Layout, decimal_mark, find_layout, split_cells
@@ -23,15 +25,27 @@ _HASHED_WORD = re.compile(r"#[A-Z]\S+")
 def read_xyz(path: Path) -> Scan:
     check_file_size(path, MAX_TEXT_GIB)
     table, layout = _parse(path.read_text(encoding="utf-8-sig", errors="replace"))
+    if layout.count is not None:
+        _check_counts(table, layout.count)
     table = _points_only(table)[list(layout.columns)]
     if any(layout.columns.values()):
         return scan_from_columns({name: table[i].to_numpy() for i, name in layout.columns.items()})
-    values = table.to_numpy()
-    numbered = values.shape[1] > 3 and _are_row_numbers(values[:, 0])
     # CloudCompare, whose suffix is ASC, may also write a count, but puts colours first.
     suffix = path.suffix.lower()
-    is_pts = suffix == ".pts" or (layout.counted and suffix != ".asc")
-    return scan_from_table(values[:, 1:] if numbered else values, intensity_first=is_pts)
+    is_pts = suffix == ".pts" or (layout.count is not None and suffix != ".asc")
+    return scan_from_table(without_indices(table.to_numpy()), intensity_first=is_pts)
+
+
+def _check_counts(table: pd.DataFrame, first_count: int) -> None:
+    short = table[table.iloc[:, 1].isna()]
+    lone = short[short.iloc[:, 1:].isna().all(axis=1)].iloc[:, 0]
+    counts = lone[(lone >= 0) & (lone % 1 == 0)]
+    announced, found = first_count + int(counts.sum()), len(table) - len(counts)
+    if found < announced:
+        raise InputError(
+            f"it announces {announced:,} points and holds {found:,}, so it may be cut short. "
+            "If points were taken out on purpose, mend or delete the count line."
+        )
 
 
 def _points_only(table: pd.DataFrame) -> pd.DataFrame:
@@ -80,6 +94,12 @@ def _check_cells(content: bytes, layout: Layout, decimal: str) -> None:
         numbers = pd.to_numeric(cells.str.replace(decimal, "."), errors="coerce")
         for (row, _), cell in cells[numbers.isna() & (cells != "")].items():
             raise no_number(layout.first_row + row + 1, cell)
+        if decimal == ",":
+            for (row, _), cell in cells[cells.str.contains(".", regex=False)].items():
+                raise InputError(
+                    f"line {layout.first_row + row + 1} has {cell!r:.80}, and other numbers have "
+                    "a comma. Save all with a decimal point and without grouping."
+                )
 
 
 def _unless_comment(layout: Layout, rest: re.Match[str]) -> str:
@@ -105,8 +125,3 @@ def _hashed_cell(line: str, layout: Layout) -> str | None:
     if not all(NUMBER.fullmatch(cell) or _HASHED_WORD.fullmatch(cell) for cell in wanted):
         return None
     return next(filter(_HASHED_WORD.fullmatch, [*wanted, cells[0]]), None)
-
-
-def _are_row_numbers(column: np.ndarray) -> bool:
-    """A few odd rows must not make the numbers pass for x."""
-    return column[0] in (0, 1) and bool(np.mean(column - column[0] == np.arange(len(column))) > 0.9)
