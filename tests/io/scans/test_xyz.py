@@ -28,6 +28,7 @@ def read(tmp_path, text, encoding="utf-8"):
         "//X (m) Y (m) Z (m) Red Green Blue\n" + ROWS.replace(",", " "),
         'x,y,z,r,g,b\n"0,5","1,25",-2,10,20,30\n"1,5",2,"0,125",200,100,0\n',
         "kind,b,g,r,z,y,x\nwall,30,20,10,-2,1.25,0.5\nbed,0,100,200,0.125,2,1.5\n",
+        "x,y,height,r,g,b\n" + ROWS,
         "x,y,z,color_r,color_g,color_b\n" + ROWS,
         "Position.X,Position.Y,Position.Z,Colour Red,Colour Green,Colour Blue\n" + ROWS,
         '"RGB:0","RGB:1","RGB:2","Points:0","Points:1","Points:2"\n'
@@ -95,10 +96,10 @@ def as_text(values):
 
 @pytest.mark.parametrize("count", [20, 400, 2000])
 @pytest.mark.parametrize("white", [1, 255, 65535])
-def test_a_row_of_sums_does_not_rescale_the_colours(tmp_path, count, white):
+def test_a_row_of_sums_is_no_point(tmp_path, count, white):
     values = np.random.default_rng(0).uniform(0, [5, 4, 3, white, white, white], (count, 6))
     scan = read(tmp_path, HEADER + as_text([*values, values.sum(axis=0)]))
-    np.testing.assert_allclose(scan.colors[:-1], values[:, 3:] / white * 255, atol=1e-3)
+    np.testing.assert_allclose(scan.colors, values[:, 3:] / white * 255, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["survey.pts", "survey.txt"])
@@ -132,10 +133,12 @@ def test_fewer_points_than_announced_are_refused(tmp_path, text, counts):
     ("text", "cause"),
     [
         ("x,y,z,r,g,blau\n" + ROWS, "two of the three colours"),
+        ("x,y,r,g,b\n1,2,3,4,5\n", "only two of x, y and z"),
+        ("r,g,b,x,y\n1,2,3,4,5\n", "only two of x, y and z"),
         ("0,5;1,25;2\n1.250;2;3\n", "line 2 has '1.250', and other numbers have a comma"),
     ],
 )
-def test_a_lost_colour_and_mixed_decimal_marks_are_named(tmp_path, text, cause):
+def test_lost_columns_and_mixed_decimal_marks_are_named(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read(tmp_path, text)
 
@@ -200,7 +203,7 @@ def test_a_count_in_cloudcompares_file_says_nothing_of_its_columns(tmp_path):
 
 def test_an_odd_row_does_not_change_what_unnamed_columns_mean(tmp_path):
     values = np.random.default_rng(0).uniform(0, [5, 4, 3, 1, 255, 255, 255], (1000, 7))
-    scan = read(tmp_path, as_text([*values, values.sum(axis=0)]))
+    scan = read(tmp_path, as_text([*values, 500 * values[0]]))
     np.testing.assert_allclose(scan.colors[:-1], values[:, 4:], atol=1e-3)
     numbered = np.c_[[*range(999), 5000], values[:, :3]]
     np.testing.assert_allclose(read(tmp_path, as_text(numbered)).positions, values[:, :3])

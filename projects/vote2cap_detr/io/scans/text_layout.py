@@ -41,7 +41,7 @@ def find_layout(lines: list[str]) -> Layout:
             numeric = [i for i, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
             if len(numeric) < 2 or _COMMENT.match(line):
                 continue
-            named = _named_columns(lines[:number], separator)
+            named = _named_columns(lines[:number], separator, len(cells))
             count = _closing_count(lines[:number])
             # Under a header, a full row is a point even if one of its three numbers is damaged.
             if named and (len(numeric) > 2 or len(cells) > max(named)):
@@ -75,7 +75,7 @@ def _closing_count(lines: list[str]) -> int | None:
     return int(filled[-1]) if filled and filled[-1].isdecimal() else None
 
 
-def _named_columns(lines: list[str], separator: str) -> dict[int, str]:
+def _named_columns(lines: list[str], separator: str, width: int) -> dict[int, str]:
     for line in reversed(lines):
         bare = re.sub(r"^[#/ ]+|[(\[].*?[)\]]", "", line)  # comment marks and units
         keys = [column_key(cell) for cell in split_cells(bare, separator)]
@@ -84,7 +84,15 @@ def _named_columns(lines: list[str], separator: str) -> dict[int, str]:
             if len(set(named.values())) < len(named):
                 raise InputError(f"its header repeats a name: {line.strip()!r}.")
             return named
+        if len(keys) == width and _lacks_a_coordinate(keys):
+            raise InputError(f"its header names only two of x, y and z: {line.strip()!r}.")
     return {}
+
+
+def _lacks_a_coordinate(keys: list[str]) -> bool:
+    """Two are named, and what follows them is not the third by another name, such as `height`."""
+    places = ([i for i, key in enumerate(keys) if key in names.split()] for names in POSITION_NAMES)
+    return any(len(two) == 2 and set(keys[two[1] + 1 :][:1]) <= set(_WANTED) for two in places)
 
 
 def decimal_mark(rows: list[str], layout: Layout) -> str:

@@ -18,6 +18,7 @@ from .text_layout import NUMBER, Layout, decimal_mark, find_layout, split_cells
 from .text_rows import no_number
 
 _HEAD_LINES, _HEAD_CHARACTERS = 1000, 2**20
+_MIN_SUMMED_ROWS = 10  # among fewer, a point may be their sum by chance
 _FROM_HASH = re.compile(r"#.*")
 _HASHED_WORD = re.compile(r"#[A-Z]\S+")
 
@@ -27,7 +28,7 @@ def read_xyz(path: Path) -> Scan:
     table, layout = _parse(path.read_text(encoding="utf-8-sig", errors="replace"))
     if layout.count is not None:
         _check_counts(table, layout.count)
-    table = _points_only(table)[list(layout.columns)]
+    table = _without_total(_points_only(table)[list(layout.columns)])
     if any(layout.columns.values()):
         return scan_from_columns({name: table[i].to_numpy() for i, name in layout.columns.items()})
     # CloudCompare, whose suffix is ASC, may also write a count, but puts colours first.
@@ -46,6 +47,15 @@ def _check_counts(table: pd.DataFrame, first_count: int) -> None:
             f"it announces {announced:,} points and holds {found:,}, so it may be cut short. "
             "If points were taken out on purpose, mend or delete the count line."
         )
+
+
+def _without_total(table: pd.DataFrame) -> pd.DataFrame:
+    """A last row of sums is no point. Its word `Total` may stand in a column that is not read."""
+    if len(table) < _MIN_SUMMED_ROWS:
+        return table
+    columns = [table[name].to_numpy() for name in table.columns[:3]]
+    sums, last = np.transpose([(np.nansum(column[:-1]), column[-1]) for column in columns])
+    return table[:-1] if last.any() and np.allclose(sums, last, rtol=1e-4, atol=0) else table
 
 
 def _points_only(table: pd.DataFrame) -> pd.DataFrame:
