@@ -12,9 +12,11 @@ import signal
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 from types import ModuleType
 
+from ._toolbox import without_toolbox
 from ._tracebacks import is_from_users_code
 
 # torch puts a worker's whole traceback in front of its error's message.
@@ -44,7 +46,8 @@ def run_tool(name: str) -> None:
 def _run(command: ModuleType, args: Namespace) -> None:
     logging.raiseExceptions = False  # on a full disk, each line of the log would add a traceback
     try:
-        _run_or_explain(command, args)
+        with nullcontext() if getattr(command, "NEEDS_TOOLBOX", True) else without_toolbox():
+            _run_or_explain(command, args)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except ImportError as error:

@@ -2,6 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+NEEDS_TOOLBOX = False
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -13,11 +15,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--format", choices=("markdown", "latex"), default="markdown")
     parser.add_argument(
-        "--columns", nargs="+", metavar="KEY", help="keys of metrics.json (default: the paper's)"
+        "--columns",
+        nargs="+",
+        metavar="KEY",
+        help="keys of metrics.json, or patterns such as '*_AP_0.50' (default: the paper's)",
     )
 
 
 def run(args: Namespace) -> None:
-    from vote2cap_detr.evaluation.paper_table import make_table
+    from vote2cap_detr.scoring.paper_table import make_table
 
     print(make_table(args.runs, args.format, args.columns))

@@ -2,6 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
+NEEDS_TOOLBOX = False
+
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("runs", nargs="+", metavar="WORK_DIR", help="of a run, or of one stage")

@@ -1,6 +1,7 @@
 """Score a checkpoint's boxes and captions on prepared data."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from ._config import add_config_arguments, load_config
 from ._drawing import add_score_threshold
@@ -15,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--show-dir", metavar="DIR", help="save a picture and a page of each scan")
     parser.add_argument("--show", action="store_true", help="open each scan's page")
     add_score_threshold(parser)
+    parser.add_argument("--oracle", action="store_true", help="caption the true boxes")
     parser.add_argument("--per-layer", action="store_true", help="add each decoder layer's mAP")
     parser.add_argument(
         "--seeds",
@@ -24,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="report mean and spread over N samplings of the points",
     )
     parser.add_argument(
-        "--benchmark", action="store_true", help="add Scan2Cap's precision, recall and F1"
+        "--benchmark", action="store_true", help="add Scan2Cap's precision, recall, F1 and mAP"
     )
     parser.add_argument(
         "--submission",
@@ -37,10 +39,17 @@ def run(args: Namespace) -> None:
     from vote2cap_detr.apis.testing import evaluate, write_submission
     from vote2cap_detr.engine.runners import stage_config
     from vote2cap_detr.errors import InputError
+    from vote2cap_detr.scoring.provenance import set_results_aside
 
-    if args.submission and (args.seeds != 1 or args.benchmark or args.per_layer):
-        raise InputError("--submission scores nothing: drop --seeds, --benchmark and --per-layer.")
+    if args.submission and (args.seeds != 1 or args.benchmark or args.per_layer or args.oracle):
+        raise InputError(
+            "--submission scores nothing: drop --seeds, --benchmark, --per-layer and --oracle."
+        )
+    if args.work_dir and not args.submission:  # the config, too, may fail
+        set_results_aside(Path(args.work_dir), with_predictions=True)
     config = stage_config(load_config(args), args.stage)
+    if args.oracle:
+        config.model.test_cfg.oracle = True
     if args.per_layer:
         config.model.test_cfg.per_layer = True
     if args.show or args.show_dir:

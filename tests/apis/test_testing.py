@@ -8,10 +8,10 @@ import pytest
 
 from tests.small_runs import save_config, small_config
 from vote2cap_cli import main
-from vote2cap_detr.datasets.prepared import SCANNET_CLASSES, PreparedFolder, read_index
+from vote2cap_detr.datasets.prepared import PreparedFolder, read_index
 from vote2cap_detr.engine import StagedRunner
-from vote2cap_detr.evaluation.offline import read_results
 from vote2cap_detr.io.files import read_json, write_json
+from vote2cap_detr.scoring.offline import read_run
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +75,43 @@ def test_scoring_the_predictions_again_gives_the_same_table(command, rooms, tmp_
     assert f"| Run | 2 | {100 * direct['ROUGE-L_0.25']:.2f} ± 0.00 |" in capsys.readouterr().out
 
 
+def test_results_say_what_they_are_of(command, trained, rooms, tmp_path):
+    assert "seen_in_training" not in command()
+    for option in ("train_dataloader.dataset.split=val", "test_dataloader.dataset.split=train"):
+        assert command("--cfg-options", option)["seen_in_training"] == 1
+    provenance = read_json(tmp_path / "provenance.json")
+    assert provenance == dict(
+        checkpoint=str(trained / "final.pth"),
+        config=str(trained / "config.py"),
+        oracle=False,
+        data_root=str(rooms),
+        source="scanrefer",
+        split="train",
+        scans=6,
+        scans_in_training=6,
+    )
+    assert read_run(tmp_path, rooms).provenance.items() > provenance.items()
+
+
+@pytest.mark.parametrize("failure", [["--stage", "typo"], ["--data-root", "nowhere"], []])
+def test_a_failed_test_leaves_no_results_to_be_taken_for_its_own(command, tmp_path, failure):
+    for name in ("metrics.json", "predictions.json"):
+        write_json(tmp_path / name, {"mAP_0.50": 0.5})
+    with pytest.raises(SystemExit):
+        command(*failure, weights="absent.pth")
+    assert not list(tmp_path.glob("*.json"))
+    assert read_json(tmp_path / "metrics.json.old") == {"mAP_0.50": 0.5}
+
+
+def test_the_oracle_captions_every_true_box(command, rooms, tmp_path):
+    assert command("--oracle")["matched_0.25"] == 1
+    run = read_run(tmp_path, rooms)
+    assert "true boxes were given" in run.notes[0]
+    for scan in run.scans:
+        assert scan.objects.boxes == pytest.approx(scan.truth.boxes, abs=1e-5)
+        assert len(scan.objects.captions) == len(scan.truth.boxes)
+
+
 def test_the_logs_of_a_real_run_are_drawn(trained, tmp_path):
     main(["plot-logs", str(trained), "--out", str(tmp_path / "curves.svg")])
     drawn = (tmp_path / "curves.svg").read_text(encoding="utf-8")
@@ -94,7 +131,7 @@ def test_a_submission_of_unlabelled_scans_leaves_the_scores_alone(command, rooms
     options += ["--cfg-options", "default_hooks.visualization.max_scans=1"]
     assert command("--submission", tmp_path / "out.zip", *options) == metrics
     assert (tmp_path / "predictions.json").read_bytes() == predictions
-    submitted = [scan.scan_id for scan in read_results(tmp_path / "out.zip", SCANNET_CLASSES)]
+    submitted = [scan.scan_id for scan in read_run(tmp_path / "out.zip", rooms, split="test").scans]
     assert submitted == [scan["scan_id"] for scan in index["data_list"]]
     shown = sorted(path.name for path in (tmp_path / "shown").iterdir())
     assert shown == ["test0000_00.html", "test0000_00.png"]

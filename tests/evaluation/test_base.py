@@ -30,7 +30,8 @@ def test_no_true_object_gives_no_score(name):
 
 
 def test_no_prediction_scores_zero(name):
-    scores = evaluate([sample(predicted([], []), true([cube(0)], [["a chair"]]))], name)
+    truth = true([cube(0), cube(5)], [["a chair"], ["a sofa"]])
+    scores = evaluate([sample(predicted([], []), truth)], name)
     assert {value for key, value in scores.items() if key.startswith(("m", "CIDEr"))} == {0}
 
 

@@ -5,6 +5,7 @@ from pycocoevalcap.rouge.rouge import Rouge
 
 from tests.evaluation.samples import cube, evaluate, predicted, sample, true
 from vote2cap_detr.errors import InputError
+from vote2cap_detr.evaluation.base import ScanMetric
 
 METRIC = "DenseCaptionMetric"
 LONG = " ".join(f"w{index}" for index in range(200))
@@ -38,9 +39,21 @@ def test_each_described_object_takes_its_best_prediction():
 
 
 def test_only_the_chosen_metrics_and_thresholds_are_given():
-    result = sample(predicted([cube(0)], ["a"]), true([cube(0)], [["a"]]))
+    result = sample(predicted([cube(0)], ["a"]), true([cube(0), cube(5)], [["a"], ["b"]]))
     scores = evaluate([result], METRIC, metrics="CIDEr", iou_thresholds=[0.7])
     assert list(scores) == ["CIDEr_0.70", "matched_0.70"]
+
+
+@pytest.mark.parametrize("metric", [METRIC, "BenchmarkCaptionMetric"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_cider_is_withheld_where_no_word_is_rare(metric, count, monkeypatch):
+    warnings = []
+    monkeypatch.setattr(ScanMetric, "warn", warnings.append)
+    boxes = [cube(5 * index) for index in range(count)]
+    result = sample(predicted(boxes, ["a cot"] * count), true(boxes, [["a cot"]] * count))
+    names = {key.split("_")[0] for key in evaluate([result], metric)}
+    assert names & {"CIDEr", "ROUGE-L"} == {"ROUGE-L"}
+    assert "several objects" in warnings[0]
 
 
 def test_a_detector_or_undescribed_objects_give_no_score():

@@ -12,8 +12,8 @@ from tests.evaluation.samples import (
     sample,
     true,
 )
-from vote2cap_detr.evaluation.boxes import pairwise_iou
-from vote2cap_detr.evaluation.results import ScanResult
+from vote2cap_detr.evaluation.samples import read_sample
+from vote2cap_detr.scoring.boxes import pairwise_iou
 
 METRIC = "AxisAlignedDetectionMetric"
 
@@ -53,7 +53,7 @@ def plain_precision_and_recall(scans, label, threshold):
 def test_agrees_with_a_plain_loop(seed, threshold):
     samples = random_samples(seed)
     scores = evaluate(samples, METRIC)
-    scans = [ScanResult.from_sample(result.to_dict()) for result in samples]
+    scans = [read_sample(result.to_dict()) for result in samples]
     for label in {label for scan in scans for label in scan.truth.labels}:
         ours = [scores[f"{CLASSES[label]}_{name}_{threshold:.2f}"] for name in ("AP", "AR")]
         assert ours == pytest.approx(plain_precision_and_recall(scans, label, threshold))

@@ -27,3 +27,11 @@ def test_assignment_goes_by_volumes_and_hull_alone():
     truth = true([cube(0)], [["a"]])
     found = {"skewed": [0.15, 0.15, 0, 1, 1, 1], "a": cube(0, length=0.55)}
     assert rouge_scores(found, truth) == pytest.approx([1 / 2, 1, 2 / 3])
+
+
+def test_its_map_knows_only_described_objects_and_counts_every_class():
+    truth = true([cube(0), cube(5)], [[], ["a"]])
+    result = sample(predicted([cube(0), cube(5)], scores=[0.9, 0.8]), truth)
+    assert evaluate([result], "BenchmarkCaptionMetric") == pytest.approx(
+        {"benchmark_mAP_0.25": 0.5 / 3, "benchmark_mAP_0.50": 0.5 / 3}
+    )

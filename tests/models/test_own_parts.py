@@ -27,7 +27,7 @@ from vote2cap_detr.models import (
     VoteQueryHead,
 )
 from vote2cap_detr.parts import Defines, Free, Tied
-from vote2cap_detr.text.scorers import score_captions
+from vote2cap_detr.text.scorers import CaptionScorer
 
 SHORT = ["--cfg-options", "train_cfg.max_iters=1"]
 
@@ -209,7 +209,7 @@ def test_the_reward_mixes_the_metrics_of_the_literature():
 
     truths = {i: [f"{text} eos" for text in texts] for i, texts in enumerate(references)}
     trials = [[f"{text} eos".strip() for text in trial] for trial in zip(*captions, strict=True)]
-    meteors = score_captions(trials, [*truths.values()], ["METEOR"])["METEOR"]
+    meteors = CaptionScorer("METEOR").score(trials, [*truths.values()], pytest.fail)["METEOR"]
     for column, (trial, meteor) in enumerate(zip(trials, meteors, strict=True)):
         guesses = {i: [text] for i, text in enumerate(trial)}
         cider, bleu, rouge = (

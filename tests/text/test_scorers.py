@@ -3,8 +3,8 @@ import sys
 
 import pytest
 
-from vote2cap_detr.text import meteor, scorers
-from vote2cap_detr.text.scorers import score_captions
+from vote2cap_detr.text import meteor
+from vote2cap_detr.text.scorers import CAPTION_METRICS, CaptionScorer
 
 CANDIDATES = ["a red chair by the door", "a sofa"]
 REFERENCES = [["a red chair by the door", "the chair"], ["a blue sofa under a window"]]
@@ -14,6 +14,10 @@ FAKE_METEORS = {
     "could not convert": "while input(): print('0,5\\n' * 3, flush=True)",
     "not fractions": "while input(): print('NaN\\n' * 3, end='', flush=True)",
 }
+
+
+def score_captions(trials, references, metrics=CAPTION_METRICS):
+    return CaptionScorer(metrics).score(trials, references, pytest.fail)
 
 
 def test_real_captions_get_their_known_scores(shared):
@@ -54,9 +58,9 @@ def test_a_failed_meteor_is_logged_and_left_out(cause, monkeypatch, tmp_path):
     )
     logged = []
     monkeypatch.setattr(meteor, "_command", lambda: command)
-    monkeypatch.setattr(scorers, "print_log", lambda message, *_: logged.append(message))
     limit = 0.2 if cause == "passed its limit" else 60
-    scores = score_captions([CANDIDATES], REFERENCES, ("METEOR", "ROUGE-L"), limit)
+    scorer = CaptionScorer(("METEOR", "ROUGE-L"), limit)
+    scores = scorer.score([CANDIDATES], REFERENCES, logged.append)
     assert list(scores) == ["ROUGE-L"]
     assert cause in logged[0]
 

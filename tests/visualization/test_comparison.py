@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pycocoevalcap.cider.cider import Cider
 
-from vote2cap_detr.evaluation.captioning import match_objects
-from vote2cap_detr.evaluation.results import GroundTruth, PredictedBoxes
+from vote2cap_detr.scoring.captioning import match_objects
+from vote2cap_detr.scoring.results import GroundTruth, PredictedBoxes
 from vote2cap_detr.visualization.comparison import compare, corpus_cider
 from vote2cap_detr.visualization.scene import Item, read_items
 

@@ -1,47 +1,62 @@
 """Scoring a checkpoint on a split, and captioning the benchmark's test scans."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from statistics import mean, stdev
+from typing import Any
 
+from mmdet3d.registry import DATASETS
 from mmengine.config import Config
 from mmengine.dist import is_main_process
 from mmengine.logging import print_log
 
+from ..datasets.wrappers import unwrapped
 from ..engine.logs import PER_CLASS_KEY
 from ..engine.preflight import check_data
 from ..engine.runners import open_runner, stage_config
 from ..errors import InputError
-from ..io.files import write_json
+from ..scoring.provenance import (
+    METRICS_FILE,
+    PREDICTIONS_FILE,
+    Provenance,
+    caveats,
+    count_in_training,
+    set_results_aside,
+    write_results,
+)
 
 
 def evaluate(
     config: Config, checkpoint: str, seeds: int = 1, benchmark: bool = False
 ) -> dict[str, float]:
-    """Test, and write `predictions.json` and `metrics.json` into the config's work directory.
+    """Test, and write predictions, metrics and their provenance into the config's work directory.
 
     With several `seeds`, each samples the points anew. The metrics are then means, with standard
     deviations under `<key>_std`, and predictions and pictures are those of the first seed.
-    `benchmark` adds Scan2Cap's precision, recall and F1.
+    `benchmark` adds Scan2Cap's precision, recall, F1 and mAP.
     """
     if seeds < 1:
         raise InputError(f"--seeds must be at least 1, not {seeds}.")
-    check_data(config, "test_dataloader")
     work_dir = Path(config.work_dir)
+    set_results_aside(work_dir, with_predictions=True)
+    provenance = _provenance(config, checkpoint, check_data(config, "test_dataloader"))
     runs = [_prepare_run(config, checkpoint) for _ in range(seeds)]
     for offset, run in enumerate(runs):
         if benchmark:
             _add_benchmark(run)
         if offset:
             _resample(run, offset)
-    writer = dict(type="PredictionWriter", out_file=str(work_dir / "predictions.json"))
-    runs[0].test_evaluator.append(writer)
+    writer = dict(type="PredictionWriter", out_file=str(work_dir / PREDICTIONS_FILE))
+    runs[0].test_evaluator.append({**writer, "provenance": provenance})
 
     results = [_test(run) for run in runs]
     metrics = results[0] if seeds == 1 else _summarise(results)
     if is_main_process():
-        write_json(work_dir / "metrics.json", metrics, indent=2)
-        print_log(f"Wrote {work_dir / 'metrics.json'}", "current")
+        write_results(work_dir, metrics, provenance)
+        print_log(f"Wrote {work_dir / METRICS_FILE}", "current")
+        for caveat in caveats(provenance):
+            print_log(caveat, "current", logging.WARNING)
     return metrics
 
 
@@ -52,6 +67,31 @@ def write_submission(config: Config, checkpoint: str, out_file: str) -> None:
     run.test_evaluator = [dict(type="SubmissionWriter", out_file=out_file)]
     check_data(run, "test_dataloader")
     _test(run)
+
+
+def _provenance(config: Config, checkpoint: str, dataset: Any) -> Provenance:
+    parts = [*unwrapped(dataset)]
+    scan_ids = {part.get_data_info(scan)["scan_id"] for part in parts for scan in range(len(part))}
+    training = [part.folder.index(part.source, "train") for part in parts]
+    if config.get("train_dataloader"):
+        settings = unwrapped(config.train_dataloader.dataset)
+        unread = (DATASETS.build({**each, "lazy_init": True}) for each in settings)
+        training += [Path(each.ann_file) for each in unread]
+    return Provenance(
+        checkpoint=_location(checkpoint),
+        config=_location(config.filename or ""),
+        oracle=config.model.test_cfg.get("oracle", False),
+        data_root=_location(parts[0].data_root),
+        source="+".join(dict.fromkeys(part.source for part in parts)),
+        split="+".join(dict.fromkeys(part.split for part in parts)),
+        scans=len(scan_ids),
+        scans_in_training=count_in_training(scan_ids, training),
+    )
+
+
+def _location(name: str) -> str:
+    """A path in a form that holds from anywhere. A URL stays."""
+    return str(Path(name).resolve()) if name and Path(name).exists() else str(name)
 
 
 def _prepare_run(config: Config, checkpoint: str) -> Config:

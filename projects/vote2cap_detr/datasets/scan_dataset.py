@@ -57,6 +57,7 @@ class ScanDataset(BaseDataset):
     ) -> None:
         self.folder = PreparedFolder(Path(data_root))
         self.source = source or self.SOURCE
+        self.split = split
         self.multiview = multiview
         ann_file = self.folder.index(self.source, split).name
         super().__init__(ann_file, data_root=str(data_root), data_prefix={}, **kwargs)

@@ -1,10 +1,7 @@
-"""Detection and caption metrics, and the files that carry predictions."""
+"""The scores and files of `scoring`, as mmengine's metrics."""
 
-from .captioning import DenseCaptionMetric
-from .detection import AxisAlignedDetectionMetric
-from .predictions import PredictionWriter
-from .scan2cap import BenchmarkCaptionMetric
-from .submission import SubmissionWriter
+from .metrics import AxisAlignedDetectionMetric, BenchmarkCaptionMetric, DenseCaptionMetric
+from .writers import PredictionWriter, SubmissionWriter
 
 __all__ = [
     "AxisAlignedDetectionMetric",

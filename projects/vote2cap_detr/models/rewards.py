@@ -10,7 +10,7 @@ from pydantic import Field
 from ..parts import checked
 from ..text.cider import CiderD
 from ..text.meteor import StandingMeteor
-from ..text.scorers import score_captions
+from ..text.scorers import SCORERS
 from ..text.vocabulary import EOS, SPECIAL_WORDS, Sentence
 
 PerObject = Sequence[Sequence[Sentence]]
@@ -54,8 +54,7 @@ class CaptionReward:
         texts = [[*map(" ".join, sentences)] for sentences in references]
         if metric == "METEOR":
             return np.transpose([self.meteor.score(each, texts)[1] for each in trials])
-        scores = score_captions(trials, texts, [metric])[metric]
-        return np.transpose([score.sentences for score in scores])
+        return np.transpose([score.sentences for score in SCORERS[metric](trials, texts)])
 
 
 def _ended(objects: PerObject) -> PerObject:

@@ -34,6 +34,8 @@ class CiderD:
         once_each = np.concatenate([keys[np.diff(keys, prepend=_ABSENT) > 0] for keys in documents])
         known, frequencies = np.unique(once_each, return_counts=True)
 
+        # An n-gram that all documents have weighs nothing. With no other, every caption scores 0.
+        self.has_weights = bool((frequencies < len(corpus)).any())
         self._table, slots = _build_table(known)
         # A lookup of an unseen n-gram ends at a free slot, which weighs as one document.
         self._weights = np.full(len(self._table), np.log(len(corpus)))

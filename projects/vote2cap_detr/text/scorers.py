@@ -1,18 +1,17 @@
 """The four caption scores of the literature, with pycocoevalcap's values."""
 
-import logging
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
-from mmengine.logging import print_log
 
+from ..errors import InputError
 from .cider import CiderD
 from .meteor import MeteorError, start_meteor
 from .overlap import BLEU_ORDERS, bleu_counts, rouge_l
 
 CAPTION_METRICS = ("CIDEr", "BLEU-4", "METEOR", "ROUGE-L")
+METEOR_TIME_LIMIT = 300.0  # seconds
 
 Candidates = Sequence[str]  # one sentence per object, words one space apart
 References = Sequence[Sequence[str]]  # at least one such sentence per object
@@ -23,40 +22,51 @@ class Score(NamedTuple):
     sentences: np.ndarray  # [objects]
 
 
-def score_captions(
-    trials: Sequence[Candidates],
-    references: References,
-    metrics: Sequence[str] = CAPTION_METRICS,
-    meteor_time_limit: float = 300.0,
-) -> dict[str, list[Score]]:
-    """For each metric, the score of each set of candidates against the same references.
+class NoScoreError(Exception):
+    """A metric says nothing of these references."""
 
-    If METEOR fails or needs more than its limit in seconds, it is logged and left out.
-    """
-    scores: dict[str, list[Score]] = {}
 
-    def score_in_python() -> None:
-        for name in metrics:
-            if name != "METEOR" and name not in scores:
-                scores[name] = _SCORERS[name](trials, references)
+class CaptionScorer:
+    """Some of the `CAPTION_METRICS`. METEOR is given up after `meteor_time_limit` seconds."""
 
-    try:
-        with start_meteor(meteor_time_limit) if "METEOR" in metrics else nullcontext() as meteor:
-            if meteor:
-                score_in_python()  # while Java loads its tables
-                scores["METEOR"] = [Score(*meteor.score(trial, references)) for trial in trials]
-    except MeteorError as error:
-        print_log(f"METEOR is left out of the results: {error}", "current", logging.ERROR)
-    score_in_python()
-    return {name: scores[name] for name in metrics if name in scores}
+    def __init__(
+        self, metrics: Sequence[str] = CAPTION_METRICS, meteor_time_limit: float = METEOR_TIME_LIMIT
+    ) -> None:
+        self.metrics = (metrics,) if isinstance(metrics, str) else tuple(metrics)
+        self.meteor_time_limit = meteor_time_limit
+        if unknown := sorted(set(self.metrics) - set(CAPTION_METRICS)):
+            raise InputError(f"Unknown caption metrics {unknown}: choose from {CAPTION_METRICS}.")
+
+    def score(
+        self, trials: Sequence[Candidates], references: References, note: Callable[[str], object]
+    ) -> dict[str, list[Score]]:
+        """For each metric, the score of each set of candidates against the same references.
+
+        One that cannot be computed is left out, and `note` is told why.
+        """
+        scores = {}
+        for name in self.metrics:
+            try:
+                scores[name] = {**SCORERS, "METEOR": self._meteor}[name](trials, references)
+            except (MeteorError, NoScoreError) as error:
+                note(f"{name} is left out of the results: {error}.")
+        return scores
+
+    def _meteor(self, trials: Sequence[Candidates], references: References) -> list[Score]:
+        with start_meteor(self.meteor_time_limit) as meteor:
+            return [Score(*meteor.score(trial, references)) for trial in trials]
 
 
 def _cider(trials: Sequence[Candidates], references: References) -> list[Score]:
     # CiderD splits words itself, so a sentence can be a single token.
     documents = [[[sentence] for sentence in sentences] for sentences in references]
     candidates = [[[sentence] for sentence in own] for own in zip(*trials, strict=True)]
-    scores = CiderD(documents).score(candidates, documents)
-    return [Score(float(column.mean()), column) for column in scores.T]
+    if not (cider := CiderD(documents)).has_weights:
+        raise NoScoreError(
+            "it weighs words by their rarity, which needs several objects that are described "
+            "differently"
+        )
+    return [Score(float(column.mean()), column) for column in cider.score(candidates, documents).T]
 
 
 def _bleu(trials: Sequence[Candidates], references: References) -> list[Score]:
@@ -80,7 +90,7 @@ def _rouge(trials: Sequence[Candidates], references: References) -> list[Score]:
     return [Score(float(column.mean()), column) for column in np.array(rows).T]
 
 
-_SCORERS: dict[str, Callable[[Sequence[Candidates], References], list[Score]]] = {
+SCORERS: dict[str, Callable[[Sequence[Candidates], References], list[Score]]] = {
     "CIDEr": _cider,
     "BLEU-4": _bleu,
     "ROUGE-L": _rouge,

@@ -5,6 +5,13 @@ import unicodedata
 from functools import cache
 
 _NR3D_TOKEN = re.compile(r"[a-z0-9]+|\S")
+_SCANREFER_TOKEN = re.compile(
+    r"""
+    \w+(?=n['’]t\b) | n['’]t\b | can(?=not\b) | ['’](?:s|re|ll|m|d|ve)\b | o'clock
+    | \d+(?:[.,/]\d+|-[a-z]+)+ | (?<!\S)[a-z]\.(?!\S) | \w+ | \S
+    """,
+    re.VERBOSE,
+)
 _TOKEN = re.compile(r"w[wmj]*|[am]m*")  # over the characters' roles
 _JOINERS = "\u200c\u200d"  # part of a word's spelling in Persian and in Indian scripts
 _INVISIBLE = re.compile("[\u00ad\u200e\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
@@ -30,6 +37,11 @@ def tokenize_nr3d(sentence: str) -> list[str]:
     This is the rule that the released Nr3D weights were trained with.
     """
     return _NR3D_TOKEN.findall(unicodedata.normalize("NFC", sentence).lower())
+
+
+def tokenize_scanrefer(sentence: str) -> list[str]:
+    """As ScanRefer's `token` lists were split: `it 's`, `is n't`, `l - shaped`, `2-door`, `3/4`."""
+    return _SCANREFER_TOKEN.findall(unicodedata.normalize("NFC", sentence).lower())
 
 
 @cache

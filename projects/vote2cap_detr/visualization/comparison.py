@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..evaluation.base import IOU_THRESHOLDS
-from ..evaluation.boxes import pairwise_iou
-from ..evaluation.captioning import MAX_REFERENCE_TOKENS, as_references, as_sentence
+from ..scoring.boxes import pairwise_iou
+from ..scoring.captioning import MAX_REFERENCE_TOKENS, as_references, as_sentence
+from ..scoring.scoresheet import IOU_THRESHOLDS
 from ..text.cider import CiderD
 from ..text.vocabulary import Sentence
 from .scene import Item, boxes_of
@@ -13,7 +13,7 @@ from .scene import Item, boxes_of
 def corpus_cider(descriptions: Sequence[Sequence[Sentence]]) -> CiderD | None:
     """A scorer that weighs words as the metric does on objects with these descriptions."""
     corpus = [_references(document) for document in descriptions if document]
-    return CiderD(corpus) if corpus else None
+    return cider if corpus and (cider := CiderD(corpus)).has_weights else None
 
 
 def compare(predictions: Sequence[Item], truths: Sequence[Item], cider: CiderD | None) -> None:

@@ -53,6 +53,14 @@ def test_scans_of_the_benchmark_need_only_a_mesh(rooms):
     assert rooms.points("test0000_00")[:, :2].mean() > 1  # aligned rooms are centred
 
 
+def test_without_the_benchmarks_list_its_source_is_named(rooms, capsys):
+    for listing in rooms.raw.glob("ScanRefer_filtered_test.*"):
+        listing.unlink()
+    rooms.convert()
+    assert "scanrefer_benchmark_data.zip" in capsys.readouterr().out
+    assert not rooms.out.index("scanrefer", "test").exists()
+
+
 def test_an_absent_test_split_is_skipped_and_its_old_index_goes(rooms, capsys):
     rooms.convert()
     shutil.rmtree(rooms.raw / "scans/test0000_00")

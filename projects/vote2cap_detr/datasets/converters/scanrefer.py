@@ -50,6 +50,11 @@ def _described_part(whole: Split, folder: ScanNetFolder, annotations: Path) -> S
         places |= dict.fromkeys(read_scan_ids(listing), str(listing))
     if not places and not is_test:
         raise InputError(f"{path}: holds no description, so the {whole.name} split would be empty.")
+    if not places:
+        print(
+            f"Skipping the benchmark's test split: {path} is missing or empty. It is in "
+            "scanrefer_benchmark_data.zip, which Scan2Cap's README links to."
+        )
 
     missing = sorted(places.keys() - {scan.scan_id for scan in whole.scans})
     if missing:

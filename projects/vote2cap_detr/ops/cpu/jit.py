@@ -3,6 +3,8 @@ from typing import Any
 
 import numba
 
+from ...compat import numba_cache  # noqa: F401 (also for commands that skip the other mends)
+
 
 def cpu_kernel(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile on first use, and keep the result on disk.

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from statistics import mean, stdev
 from typing import Annotated, Literal
@@ -11,7 +12,8 @@ from pydantic import FiniteFloat, Strict
 from ..errors import InputError
 from ..io.files import read_json
 from ..io.validation import validate
-from .base import IOU_THRESHOLDS, metric_key
+from .provenance import METRICS_FILE, Provenance, read_provenance
+from .scoresheet import IOU_THRESHOLDS, metric_key
 
 Metrics = dict[str, Annotated[FiniteFloat, Strict()]]
 Parts = tuple[str, ...]  # of a path
@@ -29,7 +31,12 @@ _LATEX_ESCAPES = str.maketrans(
     {character: "\\" + character for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\^{}", "~": r"\~{}", "[": "{[}", "*": "{*}"}
     | {"<": "$<$", ">": "$>$", "|": "$|$", "±": r"$\pm$", "–": "--"}
+    | {"†": r"$^\dagger$", "‡": r"$^\ddagger$"}
 )
+_FOOTNOTES = {
+    "scans_in_training": ("†", "Tested on scans that are also in the training split."),
+    "oracle": ("‡", "Given the true boxes."),
+}
 
 
 def make_table(
@@ -37,17 +44,36 @@ def make_table(
     style: Literal["markdown", "latex"] = "markdown",
     columns: Sequence[str] | None = None,
 ) -> str:
-    """One row for each group of `runs`: see `group_runs`. Columns are keys of metrics.json."""
-    groups = {name: list(map(_read_metrics, files)) for name, files in group_runs(runs).items()}
-    present = {key for group in groups.values() for metrics in group for key in metrics}
-    columns = columns or [key for key in _HEADINGS if key in present] or ["mAP_0.50"]
-    if unknown := [key for key in columns if key not in present]:
-        raise InputError(f"{', '.join(runs)}: no metrics.json has {', '.join(unknown)}.")
+    """One row for each group of `runs`: see `group_runs`.
+
+    Columns are keys of metrics.json, or shell patterns of them.
+    """
+    files = group_runs(runs)
+    groups = {name: [*map(_read_metrics, own)] for name, own in files.items()}
+    present = [*dict.fromkeys(key for own in groups.values() for each in own for key in each)]
+    patterns = columns or [key for key in _HEADINGS if key in present] or ["mAP_0.50"]
+    matched = {pattern: _matching(pattern, present) for pattern in patterns}
+    if unknown := [pattern for pattern, keys in matched.items() if not keys]:
+        raise InputError(f"{', '.join(runs)}: no {METRICS_FILE} has {', '.join(unknown)}.")
+    columns = [*dict.fromkeys(key for keys in matched.values() for key in keys)]
+
+    origins = {name: [*map(read_provenance, own)] for name, own in files.items()}
+    splits = {name: _split_name(name, own) for name, own in origins.items()}
+    footnotes = {}
     rows = [["Method", "Runs", *(_HEADINGS.get(key, key) for key in columns)]]
     for name, group in groups.items():
-        cells = (_cell(group, key) for key in columns)
-        rows.append([" ".join(name.split()), str(len(group)), *cells])
-    return _latex(rows) if style == "latex" else _markdown(rows)
+        label = " ".join(name.split())
+        if splits[name] and len(set(splits.values()) - {""}) > 1:
+            label += f" ({splits[name]})"
+        for key, (mark, footnote) in _FOOTNOTES.items():
+            if any(origin.get(key) for origin in origins[name]):
+                label += mark
+                footnotes[mark] = f"{mark} {footnote}"
+        rows.append([label, str(len(group)), *(_cell(group, key) for key in columns)])
+    if style == "latex":
+        notes = (note.translate(_LATEX_ESCAPES) for note in footnotes.values())
+        return "\n\n".join([_latex(rows), *notes])
+    return "\n\n".join([_markdown(rows), *footnotes.values()])
 
 
 def group_runs(runs: Sequence[str]) -> dict[str, list[Path]]:
@@ -60,15 +86,29 @@ def group_runs(runs: Sequence[str]) -> dict[str, list[Path]]:
     names = _shorten(set(seedless.values()))
     groups: dict[str, dict[Path, Path]] = {}
     for name, path in given:
-        file = path / "metrics.json" if path.is_dir() else path
+        file = path / METRICS_FILE if path.is_dir() else path
         group = groups.setdefault(name or names[seedless[path]], {})
         group[file.resolve()] = file  # a run given twice counts once
     return {name: list(group.values()) for name, group in groups.items()}
 
 
 def _split(run: str) -> tuple[str, Path]:
-    name, _, location = run.partition("=")
-    return (name, Path(location)) if location and not Path(run).exists() else ("", Path(run))
+    """A name and a path may both hold `=`, so the path is the longest ending that exists."""
+    starts = [0, *(sign.end() for sign in re.finditer("=(?=.)", run))]
+    start = next((start for start in starts if Path(run[start:]).exists()), starts[-1])
+    return run[: max(start - 1, 0)], Path(run[start:])
+
+
+def _matching(pattern: str, keys: Sequence[str]) -> list[str]:
+    return [pattern] if pattern in keys else [key for key in keys if fnmatchcase(key, pattern)]
+
+
+def _split_name(row: str, origins: Sequence[Provenance]) -> str:
+    """What a row's runs were tested on, as far as they say. A mean over splits means nothing."""
+    names = {f"{each.get('source')} {each['split']}" for each in origins if "split" in each}
+    if len(names) > 1:
+        raise InputError(f"The runs of {row} are of different splits: {', '.join(sorted(names))}.")
+    return "".join(names)
 
 
 def _without_seed(path: Path) -> Parts:

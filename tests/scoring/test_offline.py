@@ -1,17 +1,21 @@
 import json
+import re
+import shutil
 from functools import reduce
 from operator import getitem
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 
 from tests.evaluation.samples import PYTHON_METRICS, evaluate, predicted, random_samples
 from vote2cap_cli import main
+from vote2cap_detr.datasets.converters import convert_scanrefer
 from vote2cap_detr.datasets.prepared import FORMAT_VERSION, SCANNET_CLASSES
 from vote2cap_detr.errors import InputError
-from vote2cap_detr.evaluation import offline
 from vote2cap_detr.io.files import read_json, write_json
 from vote2cap_detr.ops.boxes import from_depth_boxes
+from vote2cap_detr.scoring import offline
 
 METRICS = ("AxisAlignedDetectionMetric", "DenseCaptionMetric", "BenchmarkCaptionMetric")
 OBJECTS = ("scans", "scan0", "objects")
@@ -147,9 +151,42 @@ def test_a_faulty_zip_is_refused(members, cause, tmp_path, monkeypatch):
             for name, text in members.items():
                 archive.writestr(name, text)
     with pytest.raises(InputError, match=cause):
-        offline.read_results(path, SCANNET_CLASSES)
+        offline.read_run(path, tmp_path)
 
 
 def test_a_missing_index_names_the_flags_that_choose_it(tmp_path):
+    write_json(tmp_path / "pred.json", {})
     with pytest.raises(InputError, match=r"scanrefer_val\.json: .*--source and --split"):
-        offline.score_file(tmp_path / "predictions.json", tmp_path / "scanrefer_val.json")
+        offline.read_run(tmp_path, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["predictions.json", "pred.json"])
+def test_prose_scores_as_its_tokens(name, samples, tmp_path, capsys):
+    tokens = score(tmp_path / name)
+    assert "split into tokens" not in capsys.readouterr().out
+    text = (tmp_path / name).read_text()
+    (tmp_path / name).write_text(re.sub(r"(?<=red|air|ble) \.", ".", text).replace("red", "Red"))
+    assert score(tmp_path / name) == tokens
+    assert "split into tokens" in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("samples")
+def test_results_say_what_they_are_of_and_do_not_outlive_a_failure(tmp_path, capsys):
+    shutil.copy(tmp_path / "scanrefer_val.json", tmp_path / "scanrefer_train.json")
+    edit(tmp_path / "scanrefer_train.json", ("data_list", 0), DROP)
+    assert score(tmp_path / "pred.json")["seen_in_training"] == 3 / 4
+    assert "3 of the 4 scans are also in the training split" in capsys.readouterr().out
+    provenance = read_json(tmp_path / "provenance.json")
+    assert (provenance["predictions"], provenance["split"]) == (str(tmp_path / "pred.json"), "val")
+    with pytest.raises(SystemExit):
+        score(tmp_path / "absent.json")
+    assert not (tmp_path / "metrics.json").exists()
+    assert (tmp_path / "predictions.json").exists()
+
+
+def test_a_real_submission_gets_the_benchmarks_own_scores(shared, tmp_path):
+    convert_scanrefer(shared / "data/sample", shared / "data/sample", tmp_path, workers=1)
+    scores = score(Path(shutil.copy(shared / "parity/benchmark_submission.zip", tmp_path)))
+    keys = [f"{name}_{k}" for name in ("benchmark_mAP", "CIDEr_F1") for k in ("0.25", "0.50")]
+    expected = [0.6771, 0.6616, 2.295227, 2.145194]
+    assert [scores[key] for key in keys] == pytest.approx(expected, abs=5e-5)

@@ -8,8 +8,6 @@ from typing import Annotated, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
-from mmdet3d.registry import METRICS
-from mmengine.logging import print_log
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
@@ -18,13 +16,12 @@ from ..errors import InputError
 from ..io.files import atomic_path
 from ..io.validation import validate
 from ..ops.corners import box_corners
-from .base import ScanMetric
 from .captioning import as_sentence
 from .fields import ClassProbabilities, Metres, Probability
 from .results import PredictedBoxes, ScanResult
 
 MEMBER = "pred.json"
-NUM_TEST_SCANS = 97  # in ScanRefer_filtered_test.txt
+NUM_TEST_SCANS = 97  # in ScanRefer_filtered_test.json
 
 
 def _check_caption(caption: str) -> str:
@@ -44,37 +41,20 @@ class _Prediction(TypedDict):
     obj_prob: Annotated[list[Probability], Field(min_length=2, max_length=2)]
 
 
-@METRICS.register_module()
-class SubmissionWriter(ScanMetric):
-    """Checks the predictions against the benchmark's rules, then writes the zip `out_file`."""
-
-    def __init__(self, out_file: str | Path, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.out_file = Path(out_file)
-        if self.out_file.suffix.lower() != ".zip":
-            raise InputError(f"{out_file}: a submission's name must end in .zip.")
-
-    def compute(self, scans: Sequence[ScanResult]) -> dict[str, float]:
-        refusal = f"{self.out_file} is not written"
-        if tuple(self.classes) != SCANNET_CLASSES:
-            names = ", ".join(SCANNET_CLASSES)
-            raise InputError(f"{refusal}: the benchmark needs the classes {names}.")
-        if any(scan.objects.captions is None for scan in scans):
-            raise InputError(
-                f"{refusal}: the benchmark needs captions, and this model is only a detector."
-            )
-        content = {scan.scan_id: _records(never_empty(scan.objects)) for scan in scans}
-        parse_submission(content, len(SCANNET_CLASSES), refusal)
-        labelled = sum(scan.truth is not None for scan in scans)
-        if labelled or len(content) != NUM_TEST_SCANS:
-            self.warn(
-                f"the benchmark will refuse {self.out_file}: it wants its {NUM_TEST_SCANS} "
-                f"unlabelled test scans, and these are {len(content)} scans, {labelled} labelled"
-            )
-        with atomic_path(self.out_file) as partial, ZipFile(partial, "w", ZIP_DEFLATED) as archive:
-            archive.writestr(MEMBER, json.dumps(content))
-        print_log(f"Wrote {self.out_file}", "current")
-        return {}
+def write_submission(path: Path, scans: Sequence[ScanResult], classes: Sequence[str]) -> None:
+    """Write the zip, if the predictions keep the benchmark's rules."""
+    refusal = f"{path} is not written"
+    if tuple(classes) != SCANNET_CLASSES:
+        names = ", ".join(SCANNET_CLASSES)
+        raise InputError(f"{refusal}: the benchmark needs the classes {names}.")
+    if any(scan.objects.captions is None for scan in scans):
+        raise InputError(
+            f"{refusal}: the benchmark needs captions, and this model is only a detector."
+        )
+    content = {scan.scan_id: _records(never_empty(scan.objects)) for scan in scans}
+    parse_submission(content, len(SCANNET_CLASSES), refusal)
+    with atomic_path(path) as partial, ZipFile(partial, "w", ZIP_DEFLATED) as archive:
+        archive.writestr(MEMBER, json.dumps(content))
 
 
 def never_empty(objects: PredictedBoxes) -> PredictedBoxes:

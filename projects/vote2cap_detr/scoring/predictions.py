@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, NotRequired
 
 import numpy as np
-from mmdet3d.registry import METRICS
-from mmengine.logging import print_log
 from pydantic import AfterValidator, Field, PlainValidator
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..errors import InputError
 from ..io.files import write_json
 from ..io.validation import validate
-from .base import ScanMetric
 from .fields import ClassProbabilities, Metres, Probability
+from .provenance import Provenance
 from .results import PredictedBoxes, ScanResult
 
 FORMAT_VERSION = 1
@@ -61,27 +59,21 @@ class _Scan(TypedDict):
 
 class _File(TypedDict):
     format_version: Annotated[int, PlainValidator(_check_version)]
+    provenance: NotRequired[Provenance]
     classes: list[str]
     scans: dict[str, object]  # each a `_Scan`; checked in turn, so that no copy of all is made
 
 
-@METRICS.register_module()
-class PredictionWriter(ScanMetric):
-    """Writes the predictions for every scan to `out_file`, and gives no score."""
-
-    def __init__(self, out_file: str | Path, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.out_file = Path(out_file)
-
-    def compute(self, scans: Sequence[ScanResult]) -> dict[str, float]:
-        content = _File(
-            format_version=FORMAT_VERSION,
-            classes=list(self.classes),
-            scans={scan.scan_id: _scan_record(scan) for scan in scans},
-        )
-        write_json(self.out_file, content)
-        print_log(f"Wrote {self.out_file}", "current")
-        return {}
+def write_predictions(
+    path: Path, scans: Sequence[ScanResult], classes: Sequence[str], provenance: Provenance
+) -> None:
+    content = _File(
+        format_version=FORMAT_VERSION,
+        provenance=provenance,
+        classes=list(classes),
+        scans={scan.scan_id: _scan_record(scan) for scan in scans},
+    )
+    write_json(path, content)
 
 
 def _scan_record(scan: ScanResult) -> _Scan:
@@ -100,6 +92,10 @@ def _set_record(predicted: PredictedBoxes) -> _Set:
     if predicted.captions is not None:
         record["captions"] = list(predicted.captions)
     return record
+
+
+def provenance_of(content: object, path: Path) -> Provenance:
+    return validate(content, _File, path).get("provenance", Provenance())
 
 
 def parse_predictions(content: object, classes: Sequence[str], path: Path) -> list[ScanResult]:

@@ -4,8 +4,9 @@ import pytest
 
 from vote2cap_cli import main
 from vote2cap_detr.errors import InputError
-from vote2cap_detr.evaluation.paper_table import group_runs, make_table
 from vote2cap_detr.io.files import write_json
+from vote2cap_detr.scoring.paper_table import group_runs, make_table
+from vote2cap_detr.scoring.provenance import write_results
 
 RUNS = {
     "runs/pp/seed0/test": {"CIDEr_0.50": 0.6, "METEOR_0.50": 0.2, "mAP_0.50": 0.5},
@@ -71,3 +72,34 @@ def test_faulty_metrics_are_refused(content, cause):
     write_json("bad/metrics.json", content)
     with pytest.raises(InputError, match=f"bad.*{cause}"):
         make_table(["bad"])
+
+
+def test_patterns_choose_columns_in_the_files_order():
+    scores = {"sofa_AP_0.50": 0.1, "sofa_AR_0.50": 0.2, "bin [big]_AP_0.50": 0.3, "mAP_0.50": 0.2}
+    write_json("a/metrics.json", scores)
+    table = make_table(["a"], columns=["*_AP_0.50", "mAP_0.50", "bin [big]_AP_0.50"])
+    assert table.splitlines()[2] == "| a | 1 | 10.00 | 30.00 | 20.00 |"
+    with pytest.raises(InputError, match=r"has \*_AP_0.75"):
+        make_table(["a"], columns=["*_AP_0.75"])
+
+
+@pytest.mark.parametrize(
+    ("run", "name"), [("k=128=a", "k=128"), ("k=1=lr=2", "k=1"), ("lr=2", "lr=2"), ("k=a", "k")]
+)
+def test_names_and_paths_may_hold_an_equals_sign(run, name):
+    for folder in ("a", "lr=2"):
+        write_json(f"{folder}/metrics.json", {"mAP_0.50": 0.5})
+    assert make_table([run]).splitlines()[2] == f"| {name} | 1 | 50.00 |"
+
+
+def test_rows_say_what_sets_their_test_apart():
+    val = dict(source="scanrefer", split="val", scans=4)
+    write_results(Path("a"), {"mAP_0.50": 0.5}, val | dict(scans_in_training=1))
+    write_results(Path("b"), {"mAP_0.50": 0.5}, val | dict(oracle=True))
+    write_results(Path("c"), {"mAP_0.50": 0.5}, val | dict(split="test"))
+    table = make_table(["a", "b"])
+    assert "| a† | 1 | 50.00 |\n| b‡ | 1 | 50.00 |\n\n† Tested on scans that are also in" in table
+    assert make_table(["a"], "latex").isascii()
+    assert "| c (scanrefer test) |" in make_table(["a", "c"])
+    with pytest.raises(InputError, match="different splits: scanrefer test, scanrefer val"):
+        make_table(["same=a", "same=c"])
