@@ -32,7 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_frame_arguments(custom)
     custom.add_argument(
-        "--trust-boxes", action="store_true", help="take boxes that seem not to sit on the points"
+        "--trust-boxes",
+        action="store_true",
+        help="take boxes that seem to miss the points, and scans that seem not to suit a flag",
     )
     for command in (scanrefer, nr3d, custom):
         command.add_argument(

@@ -25,6 +25,7 @@ CENTRES, SIZES = BOXES[:, :3], BOXES[:, 3:]
 ACROSS = np.c_[CENTRES, SIZES[:, [1, 0, 2]]]  # a quarter turn gives BOXES
 SCANS = ("a", "b", "c")
 Y_UP = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])  # points @ Y_UP have y up
+SIGNS = np.array([[x, y, z] for z in (-1, 1) for x, y in ((-1, -1), (-1, 1), (1, 1), (1, -1))])
 
 
 def surface(box, rng, hidden):
@@ -37,11 +38,11 @@ def surface(box, rng, hidden):
     return np.vstack(faces)
 
 
-def write_scans(data, move=lambda xyz: xyz):
+def write_scans(data, move=lambda xyz: xyz, scans=SCANS):
     rng = np.random.default_rng(0)
     room = surface(np.array([2, 2.5, 1.3, 4, 5, 2.6]), rng, hidden=1)
     xyz = np.vstack([room, *(surface(box, rng, hidden=-1) for box in BOXES)])
-    for name in SCANS:
+    for name in scans:
         np.save(data.raw / f"scans/{name}.npy", np.c_[move(xyz), rng.integers(256, size=xyz.shape)])
 
 
@@ -106,6 +107,8 @@ def test_a_scan_near_the_origin_keeps_its_coordinates(own):
     [
         (np.eye(3), 1000, 0, ["--units", "mm"], "z is up, a unit is 0.001 m"),
         (Y_UP, 100, 0, ["--up", "y", "--units", "cm"], "y is up, a unit is 0.01 m"),
+        (Y_UP, 1, 0, [], "y is up, a unit is 1 m"),
+        (np.eye(3), 0.2, 0, ["--scale", "5"], "z is up, a unit is 5 m"),
         (np.eye(3), 1, [500_000, 5_400_000, 300], [], "moved to the origin"),
     ],
 )
@@ -123,6 +126,67 @@ def test_boxes_move_with_their_scan(own, capsys, axes, factor, shift, flags, sai
     np.testing.assert_allclose(boxes, BOXES, atol=1e-6)
     np.testing.assert_allclose(own.points("a")[:, :6], points[:, :6], atol=1e-5)
     np.testing.assert_array_equal(own.instances("a"), instances)
+
+
+def test_a_height_scales_each_scan_and_its_boxes(own):
+    write_scans(own, lambda xyz: 0.2 * xyz, scans=["a"])
+    write_table(own, 0.2 * BOXES, scans=["a"])
+    np.testing.assert_allclose(converted(own, height=2.6), BOXES, rtol=0.02)
+    for name in SCANS:
+        np.testing.assert_allclose(np.ptp(own.points(name)[:, :3], axis=0), [4, 5, 2.6], rtol=0.02)
+
+
+def test_units_that_suit_only_some_scans_are_refused(own):
+    write_scans(own, lambda xyz: xyz / 0.3048, scans=["b"])
+    write_table(own, BOXES / 0.3048, scans=["b"])
+    with pytest.raises(InputError, match=r"b\.npy: .*--units ft.*holds for all scans"):
+        converted(own)
+    with pytest.raises(InputError, match=r"--units ft .* not suit a, c: a would measure 1.2 × 1.5"):
+        converted(own, units="ft")
+    with pytest.raises(InputError, match=r"--scale 1 .* not suit b: "):
+        converted(own, scale=1)
+    assert not own.out.index("custom", "train").exists()
+    np.testing.assert_allclose(converted(own, units="ft", trust_boxes=True), BOXES * 0.3048)
+
+
+@pytest.mark.parametrize("stretch", [(1, 1, 0.3), (1, 1, 2.5)])
+def test_a_scan_that_is_only_low_or_tall_is_taken(own, stretch):
+    write_scans(own, lambda xyz: xyz * stretch, scans=["a"])
+    write_table(own, boxes := BOXES * np.tile(stretch, 2), scans=["a"])
+    np.testing.assert_array_equal(converted(own, units="m", up="z"), boxes)
+
+
+def test_an_up_that_suits_only_some_scans_is_refused(own):
+    write_scans(own, lambda xyz: xyz @ Y_UP, scans=["b"])
+    write_table(own, np.c_[CENTRES @ Y_UP, SIZES @ abs(Y_UP)], scans=["b"])
+    with pytest.raises(InputError, match=r"--up=y .* not suit a, c: a seems to have z up"):
+        converted(own, up="y", units="m")
+
+
+@pytest.mark.parametrize("angles", [(25, 0, 0), (115, 0, 0), (0, 0, 30), (10, -15, 20)])
+@pytest.mark.parametrize("by_vertices", [False, True])
+def test_a_scan_is_levelled_and_turned_with_its_turned_boxes(own, capsys, angles, by_vertices):
+    turn = Rotation.from_euler("xyz", angles, degrees=True)
+    write_scans(own, turn.apply)
+    corners = [turn.apply(box[:3] + SIGNS * box[3:] / 2).tolist() for box in BOXES]
+    outlines = [dict(name="cot", vertices=each) for each in corners]
+    centroids = by_centroid(np.c_[turn.apply(CENTRES), SIZES], angles)
+    write_labels(own, outlines if by_vertices else centroids)
+    np.testing.assert_allclose(converted(own), BOXES, atol=0.05)
+    np.testing.assert_allclose(np.ptp(own.points("a")[:, :3], axis=0), [4, 5, 2.6], atol=0.05)
+    said = capsys.readouterr().out
+    assert "3 of 3 scans, such as a: levelled or turned" in said
+    assert "left tilted" not in said
+
+
+def test_a_tilted_scan_stays_so_only_for_plain_boxes(own, capsys):
+    turn = Rotation.from_euler("x", 15, degrees=True)
+    write_scans(own, turn.apply, scans=["a", "d"])
+    (own.raw / "test.txt").write_text("d")
+    write_table(own, boxes := np.c_[turn.apply(CENTRES), SIZES @ abs(turn.as_matrix().T)], ["a"])
+    np.testing.assert_array_equal(converted(own), boxes)
+    assert "1 of 4 scans, such as a: left tilted" in capsys.readouterr().out
+    assert np.ptp(own.points("d")[:, 2]) == pytest.approx(2.6, abs=0.05)
 
 
 def test_unnamed_millimetres_are_refused(own):
@@ -181,6 +245,7 @@ def test_other_turns_are_not_ignored(own, columns, cause):
         (CENTRES - SIZES / 2, SIZES, "lowest corner"),
         (CENTRES - SIZES / 2, CENTRES + SIZES / 2, "opposite corners"),
         (CENTRES, SIZES / 2, "half sizes"),
+        (CENTRES, SIZES * 2, "twice too large"),
         (CENTRES, SIZES[:, [1, 0, 2]], "in the order y, x, z"),
         (CENTRES, SIZES[:, [2, 0, 1]], "in the order z, x, y"),
         (CENTRES @ Y_UP, SIZES @ abs(Y_UP), "y up where the scan has z"),
@@ -226,10 +291,17 @@ def test_labelclouds_centroids(own, objects, settings):
     np.testing.assert_allclose(converted(own), BOXES, atol=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_vertices_of_a_thin_box_may_come_in_any_order(own, seed):
+    poster = np.array([3, 0, 1.5, 1, 0.004, 1])
+    corners = poster[:3] + np.random.default_rng(seed).permutation(SIGNS) * poster[3:] / 2
+    write_labels(own, [dict(name="cot", vertices=corners.tolist())])
+    np.testing.assert_allclose(converted(own, trust_boxes=True), [poster], atol=1e-6)
+
+
 def test_labelclouds_vertices_in_its_own_folders(own):
-    signs = np.array([[x, y, z] for z in (-1, 1) for x, y in ((-1, -1), (-1, 1), (1, 1), (1, -1))])
     turn = Rotation.from_euler("z", 90, degrees=True)
-    corners = [(box[:3] + turn.apply(signs * box[3:] / 2)).tolist() for box in ACROSS]
+    corners = [(box[:3] + turn.apply(SIGNS * box[3:] / 2)).tolist() for box in ACROSS]
     classes = [dict(name="unassigned", id=0), dict(name="cot", id=1)]
     write_labels(own, [dict(name="cot", vertices=each) for each in corners], classes=classes)
     (own.raw / "classes.txt").unlink()

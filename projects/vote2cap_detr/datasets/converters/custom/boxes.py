@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ....preparation.frame import Frame
+from ....preparation.upright import STANDING_UP
 
 Triple = tuple[float, float, float]
 
@@ -19,6 +20,7 @@ class DrawnBox(NamedTuple):
     size: Triple  # along x, y and z, before it is turned
     angles: Triple = (0, 0, 0)  # about the file's x, then its y, then its z
     yaw: float = 0  # about the axis that is up
+    radians: Triple = (0, 0, 0)  # as `angles`, but computed, so their unit is known
 
     @property
     def turns(self) -> tuple[float, ...]:
@@ -36,10 +38,10 @@ class BoxArrays:
 
     @classmethod
     def of(cls, boxes: Sequence[DrawnBox], frame: Frame, degrees: bool) -> "BoxArrays":
-        up = frame.rotation[2]
-        rows = [(box.centre, box.size, box.angles + box.yaw * up) for box in boxes]
+        axis, unit = STANDING_UP[frame.up][2], np.pi / 180 if degrees else 1
+        rows = [(b.centre, b.size, unit * (b.angles + b.yaw * axis) + b.radians) for b in boxes]
         centres, sizes, angles = np.array(rows, float).reshape(-1, 3, 3).swapaxes(0, 1)
-        return cls(centres, sizes, np.radians(angles) if degrees else angles, up)
+        return cls(centres, sizes, angles, frame.rotation[2])
 
     def edges(self) -> np.ndarray:
         """[K, 3, 3], an edge in each column."""

@@ -12,6 +12,7 @@ from ..descriptions import Description, read_description_table
 from ..splits import SPLITS, Split, convert_splits
 from ..tables import read_list, read_scan_ids
 from . import label_cloud
+from .flags import check_flags
 from .labels import Classes, Labels
 from .object_table import read_object_table
 from .review import check_fit, report_frames
@@ -60,6 +61,8 @@ def convert_custom(
     def review(notes: dict[str, Notes]) -> None:
         report_frames(notes)
         check_fit(notes, labels, trust_boxes)
+        if not trust_boxes:
+            check_flags(notes, options)
 
     convert_splits(splits, classes.names, out_dir, vocabulary, workers=workers, review=review)
 
@@ -142,5 +145,5 @@ def _report_labels(labels: Labels, splits: Sequence[Split]) -> None:
     if turned := sum(any(box.turns) for boxes in labels.boxes.values() for box in boxes):
         print(
             f"{turned} boxes are turned, by angles in {labels.unit}. Each becomes the box along "
-            "the axes that encloses it."
+            "the stored scan's axes that encloses it."
         )

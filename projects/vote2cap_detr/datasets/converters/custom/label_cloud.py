@@ -1,11 +1,13 @@
 """Boxes from labelCloud's folder of labels: one JSON file for each scan."""
 
 import math
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, NotRequired
 
 import numpy as np
 from pydantic import Field, FiniteFloat
+from scipy.spatial.transform import Rotation
 from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ....errors import InputError
@@ -103,11 +105,18 @@ def _read_file(path: Path, classes: Classes) -> list[DrawnBox]:
 def _box(number: int, unchecked: dict, classes: Classes, place: str) -> DrawnBox:
     if "vertices" in unchecked:
         outline = validate(unchecked, _ByVertices, place)
-        low, high = np.min(outline["vertices"], axis=0), np.max(outline["vertices"], axis=0)
+        corners = np.array(outline["vertices"])
+        turn = _orientation(corners)
+        low, high = (bound(turn.inv().apply(corners), axis=0) for bound in (np.min, np.max))
         if not (low < high).all():
             raise InputError(f"{place}: its vertices enclose no space.")
-        centre, size = tuple(((low + high) / 2).tolist()), tuple((high - low).tolist())
-        return DrawnBox(number, classes.label(outline["name"], place), centre, size)
+        return DrawnBox(
+            number,
+            classes.label(outline["name"], place),
+            centre=tuple(turn.apply((low + high) / 2).tolist()),
+            size=tuple((high - low).tolist()),
+            radians=tuple(turn.as_euler("xyz", suppress_warnings=True).tolist()),
+        )
     item = validate(unchecked, _ByCentroid, place)
     sides = item["dimensions"]
     return DrawnBox(
@@ -117,6 +126,17 @@ def _box(number: int, unchecked: dict, classes: Classes, place: str) -> DrawnBox
         size=(sides["length"], sides["width"], sides["height"]),
         angles=_triple(item["rotations"]),
     )
+
+
+def _orientation(corners: np.ndarray) -> Rotation:
+    """Of the box with these corners [8, 3], in any order. Unturned if they make no box."""
+    spokes = corners[1:] - corners[0]
+    spokes = spokes[spokes.any(axis=1)]
+    triples = combinations(spokes / np.linalg.norm(spokes, axis=1, keepdims=True), 3)
+    axes = max(map(np.array, triples), key=lambda x: abs(np.linalg.det(x)), default=np.eye(3))
+    if not np.allclose(axes @ axes.T, np.eye(3), atol=0.01):
+        return Rotation.identity()
+    return Rotation.from_matrix(axes.T * np.sign(np.linalg.det(axes)))
 
 
 def _triple(vector: _Vector) -> Triple:

@@ -33,6 +33,7 @@ def misreadings(boxes: BoxArrays) -> Iterator[tuple[str, BoxArrays]]:
     spanned = replace(boxes, centres=(centres + sizes) / 2, sizes=abs(sizes - centres))
     yield "x, y, z and the sizes are opposite corners", spanned
     yield HALF_SIZES, replace(boxes, sizes=2 * sizes)
+    yield "the sizes are twice too large", replace(boxes, sizes=sizes / 2)
     for order in list(permutations(range(3)))[1:]:
         axes = ", ".join("xyz"[axis] for axis in order)
         yield (

@@ -9,8 +9,13 @@ from .fit import Fit
 from .labels import Labels
 from .misreadings import OTHER_ANGLE_UNIT
 from .scan import Notes
+from .standing import PLAIN_TILT
 
 _CAUTION_PER_SCAN = 2  # of a thousand good scans, one would look bad by chance
+
+
+def some_of(scan_ids: list[str]) -> str:
+    return ", ".join(scan_ids[:5]) + (f" and {len(scan_ids) - 5} more" if scan_ids[5:] else "")
 
 
 def report_frames(notes: dict[str, Notes]) -> None:
@@ -26,6 +31,15 @@ def report_frames(notes: dict[str, Notes]) -> None:
         room = " × ".join(f"{side:.1f}" for side in size)
         report(list(alike), f"{up} is up, a unit is {span} m, the median size is {room} m")
     report([name for name in notes if notes[name]["moved"]], "moved to the origin, with the boxes")
+    report(
+        [name for name in notes if notes[name]["aligned"]],
+        "levelled or turned onto the axes, with the boxes",
+    )
+    report(
+        [name for name in notes if notes[name]["tilt"] > PLAIN_TILT],
+        f"left tilted by over {PLAIN_TILT}°, since the boxes are tilted against the floor. Unless "
+        "the floor really slopes, level the scans and draw the boxes again",
+    )
     report([name for name in notes if notes[name]["grey"]], "no colour, so the points are grey")
 
 
@@ -38,8 +52,8 @@ def check_fit(notes: dict[str, Notes], labels: Labels, trust_boxes: bool) -> Non
         if whole.is_bad():
             raise _refusal(labels, "the boxes", whole)
         if odd:
-            names = ", ".join(odd[:5]) + (f" and {len(odd) - 5} more" if odd[5:] else "")
-            raise _refusal(labels, f"the boxes of {names}", Fit.pooled([fits[x] for x in odd]))
+            theirs = Fit.pooled([fits[scan_id] for scan_id in odd])
+            raise _refusal(labels, f"the boxes of {some_of(odd)}", theirs)
     if whole.belies_the_angle_unit():
         raise _unit_refusal(labels)
 
