@@ -17,6 +17,9 @@ from tests.commands import (
     write_config,
 )
 from vote2cap_detr.compat.checkpoint_loading import load_from_local
+from vote2cap_detr.datasets.converters import convert_scanrefer
+from vote2cap_detr.datasets.rooms import generate_rooms
+from vote2cap_detr.engine.staged_runner import StagedRunner
 from vote2cap_detr.io.files import read_json, write_json
 
 
@@ -190,6 +193,25 @@ def test_a_run_resumes_on_data_that_only_gained_checksums(rooms, tmp_path):
     scan["checksums"]["points"] = zlib.crc32(file.read_bytes())
     write_json(path, index)
     assert "checksum list" in refusal(*command, "--resume")
+
+
+def test_converting_again_between_two_stages_stops_the_run(tmp_path, monkeypatch):
+    raw, data, finish = tmp_path / "raw", tmp_path / "data", StagedRunner._finish
+
+    def convert(seed):
+        convert_scanrefer(raw, raw, data, max_points=2000, seed=seed, workers=1)
+
+    generate_rooms(raw, train=2, val=1, test=1, points=3000, workers=1)
+    convert(seed=0)
+    command = ["train", write_config(tmp_path, data, 2), "--stage", "pretrain", "mle"]
+    with monkeypatch.context() as patch:
+        patch.setattr(StagedRunner, "_finish", lambda *args: (finish(*args), convert(seed=1)))
+        assert "the scan train0000_00 has changed since the run began" in refusal(*command)
+    assert not (tmp_path / "run/mle").exists()
+
+    convert(seed=0)
+    vote2cap(*command, "--resume")
+    assert (tmp_path / "run/mle/best.pth").exists()
 
 
 def test_a_run_that_drew_its_seed_keeps_it(config, tmp_path):

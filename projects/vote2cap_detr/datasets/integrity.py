@@ -1,6 +1,7 @@
-"""Holding a scan's files to what its index says of them."""
+"""Holding a scan's files to what its index says of them, and an index to what it first said."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from .checksums import FileState, file_checksum, file_state
-from .prepared import COLUMNS, Kind, PreparedFolder, ScanRecord
+from .prepared import COLUMNS, Index, Kind, PreparedFolder, ScanRecord, read_index
 
 _SECTOR_ROWS = 13  # whole rows of points in any 512 bytes
 _PROBED_ROWS = 2000
@@ -43,6 +44,9 @@ class ScanFiles:
         before, self._states = self._states, self._verify()
         return self._states == before
 
+    def are_unchanged(self) -> bool:
+        return all(file_checksum(file.path) == file.checksum for file in self.files)
+
     def _verify(self) -> list[FileState]:
         states = [self._state(file) for file in self.files]
         for file, state in zip(self.files, states, strict=True):
@@ -72,6 +76,31 @@ class ScanFiles:
             f"{file.path} {fault}. Run tools/create_data.py again{flag}, to mend the scan "
             f"{self.scan_id}."
         )
+
+
+class HeldIndex:
+    """An index as a run first saw it, since a later stage reads it anew."""
+
+    def __init__(self, path: Path, scans: Iterable[ScanFiles]) -> None:
+        self._path, self._content, self._scans = path, path.read_bytes(), list(scans)
+
+    def check(self) -> None:
+        """Refuse other points, labels or scans. Checksums and features may have been added."""
+        changed = [scan.scan_id for scan in self._scans if not scan.are_unchanged()]
+        # The data set itself refuses a missing index.
+        if not changed and self._path.is_file() and self._path.read_bytes() != self._content:
+            before, now = _labels(json.loads(self._content)), _labels(read_index(self._path))
+            changed = [name for name in before | now if before.get(name) != now.get(name)]
+        if changed:
+            others = f", and so have {len(changed) - 1} more" if changed[1:] else ""
+            raise InputError(
+                f"{self._path}: the scan {changed[0]} has changed since the run began{others}. "
+                "Convert the data as before and --resume, or train anew in another --work-dir."
+            )
+
+
+def _labels(index: Index) -> dict[str, list[object]]:
+    return {scan["scan_id"]: [scan["labelled"], scan["objects"]] for scan in index["data_list"]}
 
 
 def _plain_damage(kind: Kind, folder: PreparedFolder, record: ScanRecord) -> str | None:

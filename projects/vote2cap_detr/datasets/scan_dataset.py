@@ -13,7 +13,7 @@ from mmengine.dataset import BaseDataset
 from ..errors import InputError
 from ..io.vocabulary import read_vocabulary
 from ..text.vocabulary import Sentence, Vocabulary
-from .integrity import ScanFiles
+from .integrity import HeldIndex, ScanFiles
 from .prepared import COLUMNS, Index, PreparedFolder, ScanRecord, read_index
 from .sampler import Draw
 from .transforms import numpy_seed
@@ -97,6 +97,9 @@ class ScanDataset(BaseDataset):
 
     def vocabulary(self) -> Vocabulary:
         return read_vocabulary(self.folder.vocabulary(self.source))
+
+    def held_index(self) -> HeldIndex:
+        return HeldIndex(Path(self.ann_file), self._files.values())
 
     def _serialize_data(self) -> tuple[np.ndarray, np.ndarray]:
         """As mmengine does, but without its half second of garbage collection per data set."""

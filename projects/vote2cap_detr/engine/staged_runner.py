@@ -14,6 +14,8 @@ from mmengine.config import Config
 from mmengine.dist import barrier, is_main_process, master_only
 from mmengine.logging import print_log
 
+from ..datasets.integrity import HeldIndex
+from ..datasets.wrappers import unwrapped
 from ..errors import InputError
 from ..io.configs import config_errors
 from ..io.files import exclusive_use, remove_partials
@@ -53,6 +55,7 @@ class StagedRunner:
             )
         self.detecting = self.stages[: captioners.count(False)]
         self.folders = {name: StageFolder(self.work_dir / name) for name in self.stages}
+        self._indexes: dict[str, list[HeldIndex]] = {}  # by stage
 
     @classmethod
     def from_cfg(cls, config: Config) -> "StagedRunner":
@@ -89,6 +92,8 @@ class StagedRunner:
         loaders = filter(config.get, ("train_dataloader", "val_dataloader"))
         datasets = {loader: check_data(config, loader) for loader in loaders}
         recipe = recipe_of(config, datasets)
+        parts = (part for dataset in datasets.values() for part in unwrapped(dataset))
+        self._indexes[config.stage] = [part.held_index() for part in parts]
         with config_errors(config):
             fit_stock_parts(config, len(datasets["train_dataloader"]))
         leave_out_shared_backends(config, self.config)
@@ -143,6 +148,7 @@ class StagedRunner:
     def _train_stage(
         self, config: Config, start: Start, recipe: Recipe, backends: dict[str, Any]
     ) -> None:
+        self._check_indexes(config.stage)
         earlier = self.stages[: self.stages.index(config.stage)]
         steps_before = sum(self.folders[name].iterations() for name in earlier)
         config.work_dir = str(self.folders[config.stage].path)
@@ -154,7 +160,12 @@ class StagedRunner:
                 f"Stage {config.stage}, from {start.file or 'scratch'}, in {config.work_dir}"
             )
             with saving_when_out_of_memory(runner):
-                runner.train()
+                self._check_indexes(config.stage)  # again, since building the runner takes a while
+            runner.train()
+
+    def _check_indexes(self, stage: str) -> None:
+        for index in self._indexes[stage]:
+            index.check()
 
     @master_only
     def _finish(self, folder: StageFolder) -> None:

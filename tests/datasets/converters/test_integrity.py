@@ -113,6 +113,42 @@ def test_new_points_are_not_paired_with_old_boxes(rooms):
 
 
 @pytest.mark.parametrize("with_checksums", [True, False])
+def test_a_held_index_takes_the_same_result_and_no_other_points(data, with_checksums):
+    if not with_checksums:
+        drop_checksums(data)
+    held = dataset(data).held_index()
+    convert_again(data)
+    held.check()
+    path = next(data.raw.rglob(f"{OTHER}_aligned_vert.npy"))
+    np.save(path, np.load(path)[::-1])
+    data.convert()
+    with pytest.raises(InputError, match=f"scan {OTHER} has changed since the run began\\."):
+        held.check()
+    data.out.index("scannet", "train").unlink()  # as while a conversion is under way
+    with pytest.raises(InputError, match=OTHER):
+        held.check()
+
+
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda scans: scans[1]["objects"][0]["box"].reverse(), OTHER),
+        (lambda scans: scans[1]["objects"][0]["descriptions"].append(["cot"]), OTHER),
+        (lambda scans: scans.pop(0), SCAN),
+        (lambda scans: scans.append(scans[0] | {"scan_id": "new"}), "new"),
+    ],
+)
+def test_a_held_index_names_the_scan_whose_labels_have_changed(rooms, change, named):
+    rooms.convert()
+    held = ScanDataset(str(rooms.out.root), "train").held_index()
+    index = read_json(path := rooms.out.index("scannet", "train"))
+    change(index["data_list"])
+    write_json(path, index)
+    with pytest.raises(InputError, match=f"scannet_train.json: the scan {named} has changed"):
+        held.check()
+
+
+@pytest.mark.parametrize("with_checksums", [True, False])
 def test_the_same_result_disturbs_nothing(data, tmp_path, with_checksums):
     rows = f"scan_id,target_id,utterance\n{SCAN},0,a bed\nval0000_00,0,a bed"
     (data.raw / "nr3d.csv").write_text(rows)
