@@ -4,6 +4,7 @@ It stands outside `vote2cap_detr` so that `--help` and usage errors need not wai
 Each module here is one command: `add_arguments` declares it, and `run` calls the package.
 """
 
+import gc
 import logging
 import os
 import pkgutil
@@ -13,6 +14,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from contextlib import nullcontext
+from functools import cache
 from importlib import import_module
 from types import ModuleType
 
@@ -56,7 +58,20 @@ def _run(command: ModuleType, args: Namespace) -> None:
         sys.exit(f"error: {error}")
 
 
+@cache
+def _import_package() -> None:
+    """Its million objects live to the end. Searching them for garbage would take a fifth of a
+    short command: while they are made, in later collections, and at exit."""
+    gc.disable()
+    try:
+        import_module("vote2cap_detr")
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _run_or_explain(command: ModuleType, args: Namespace) -> None:
+    _import_package()
     from vote2cap_detr.errors import InputError
 
     try:
