@@ -10,6 +10,7 @@ from vote2cap_detr.io.vocabulary import write_vocabulary
 from vote2cap_detr.text.vocabulary import Vocabulary
 
 FIRST_LAYER = "detector.tokenizer.mlp_module.layer0.conv.weight"
+NINTH_LAYER = "detector.decoder.layers.8.norm1.bias"
 
 
 @pytest.fixture
@@ -27,10 +28,13 @@ def command(shared, tmp_path):
     return command
 
 
-def test_a_file_with_the_model_alone_gives_the_same(
-    theirs, command, converted_checkpoint, tmp_path
+@pytest.mark.parametrize("args", [None, Namespace(use_color=True), {"use_height": True}])
+def test_spare_tensors_and_missing_arguments_change_nothing(
+    theirs, command, converted_checkpoint, tmp_path, capsys, args
 ):
-    vote2cap(*command({"model": theirs["model"]}))
+    content = {"model": theirs["model"] | {"detector.spare": torch.ones(1)}}
+    vote2cap(*command(content | ({"args": args} if args else {})))
+    assert "does not use: detector.spare" in capsys.readouterr().out
     expected = weights(converted_checkpoint("v1"))
     torch.testing.assert_close(weights(tmp_path / "out.pth"), expected, rtol=0, atol=0)
 
@@ -40,8 +44,7 @@ def test_a_detector_needs_no_vocabulary(
     authors_checkpoint, command, converted_checkpoint, tmp_path, version
 ):
     content = load_from_local(authors_checkpoint(version))
-    captioners = ("captioner.", "detector.interim_proj")
-    content["model"] = {k: v for k, v in content["model"].items() if not k.startswith(captioners)}
+    content["model"] = {k: v for k, v in content["model"].items() if not k.startswith("captioner.")}
     vote2cap(*command(content)[:3])
     detector, whole = load_model(tmp_path / "out.pth"), weights(converted_checkpoint(version))
     assert detector.caption_head is None
@@ -51,10 +54,10 @@ def test_a_detector_needs_no_vocabulary(
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda file: file["model"].update({"detector.extra": torch.ones(1)}), "detector.extra"),
+        (lambda file: file["model"].update({NINTH_LAYER: torch.ones(1)}), "decoder.layers.8"),
         (lambda file: file["model"].pop("detector.decoder.norm.bias"), "lacks 1 weights"),
         (lambda file: file["model"].update({FIRST_LAYER: "text"}), "not a whole tensor"),
-        (lambda file: file.update(args=Namespace(use_height=True)), "other shapes"),
+        (lambda file: file.update(args=Namespace(use_height=False)), "10 input channels"),
         (lambda file: file.update(state_dict=file.pop("model")), "not a checkpoint of the authors"),
     ],
 )

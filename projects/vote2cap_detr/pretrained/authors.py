@@ -64,7 +64,7 @@ _STACKED = re.compile(r"(.*)\.(?:in_proj_|c_attn\.)(weight|bias)")
 
 
 def translate(weights: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Our state dict for theirs. A name that no rule knows stays as it is, to be refused."""
+    """Our state dict for theirs. A name that no rule knows stays as it is."""
     return dict(
         entry
         for name, value in weights.items()

@@ -1,10 +1,14 @@
 """Converting a checkpoint of the authors' program, or Scan2Cap's VoteNet."""
 
+import logging
+import re
 from collections.abc import Mapping
+from itertools import compress, product
 from pathlib import Path
 from typing import Any
 
 from mmdet3d.registry import MODELS
+from mmengine.logging import print_log
 from mmengine.registry import DefaultScope
 
 from ..checkpoints.contents import (
@@ -24,7 +28,8 @@ from . import authors, scan2cap_votenet
 
 PathLike = str | Path
 
-# For a file without arguments: the inputs that the first layer's width leaves no doubt about.
+_CHANNELS = {"color": 3, "normal": 3, "multiview": 128, "height": 1}
+# Where the arguments do not say: the usual inputs for each width of the first layer.
 _FEATURES_BY_WIDTH = {
     3: [],
     4: ["height"],
@@ -47,7 +52,7 @@ def convert_checkpoint(
     mean_sizes: PathLike | None = None,
     features: list[str] | None = None,
 ) -> CaptioningDetector:
-    """Write `source` as one of our checkpoints. Every weight must find its place.
+    """Write `source` as one of our checkpoints. It must hold every weight that the model needs.
 
     Args:
         vocabulary: The words of the authors' captioner.
@@ -75,11 +80,9 @@ def from_authors(
 ) -> CaptioningDetector:
     """Either version, whole or detector only."""
     check_tensors(weights := checkpoint["model"])
-    if "args" in checkpoint and features is None:
-        names = ("color", "normal", "multiview", "height")
-        features = [name for name in names if getattr(checkpoint["args"], f"use_{name}", False)]
-    elif features is None:
-        features = _features(weights[authors.FIRST_LAYER].shape[1])
+    if features is None:
+        width = weights[authors.FIRST_LAYER].shape[1]
+        features = _recorded_features(checkpoint.get("args"), width)
     plus_plus = any(name.startswith("detector.revoting_module.") for name in weights)
     base = "model_pp.py" if plus_plus else "model.py"
     model = _build(base, features, captions=authors.EMBEDDING in weights)
@@ -110,6 +113,20 @@ def _from_scan2cap(
     return _filled(model, scan2cap_votenet.translate(weights) | sizes)
 
 
+def _recorded_features(args: object, width: int) -> list[str]:
+    """The width of the first layer settles what `args` leaves out."""
+    recorded = args if isinstance(args, Mapping) else getattr(args, "__dict__", {})
+    uses = (recorded.get(f"use_{name}") for name in _CHANNELS)
+    choices = product(*([False, True] if used is None else [used] for used in uses))
+    possible = (list(compress(_CHANNELS, choice)) for choice in choices)
+    fitting = [names for names in possible if 3 + sum(map(_CHANNELS.__getitem__, names)) == width]
+    if not fitting:
+        raise WrongCheckpointError(
+            f"its arguments do not fit its {width} input channels: name them with --features."
+        )
+    return fitting[0] if len(fitting) == 1 else _features(width)
+
+
 def _features(width: int) -> list[str]:
     if width not in _FEATURES_BY_WIDTH:
         raise WrongCheckpointError(
@@ -129,7 +146,11 @@ def _build(base: str, features: list[str], captions: bool) -> CaptioningDetector
 
 def _filled(model: CaptioningDetector, weights: Weights) -> CaptioningDetector:
     own, optional = model.state_dict(), (SETTINGS_KEY, "num_batches_tracked")
-    model.load_state_dict(
-        {name: own[name] for name in own if name.endswith(optional)} | {**weights}
-    )
+    # One more of a numbered part, such as a ninth layer, would be another model: that is refused.
+    kinds = {re.sub(r"\d+", "", name) for name in own}
+    used = {name: value for name, value in weights.items() if re.sub(r"\d+", "", name) in kinds}
+    model.load_state_dict({name: own[name] for name in own if name.endswith(optional)} | used)
+    if unused := sorted(weights.keys() - used.keys()):
+        message = f"Left out {len(unused)} tensors that the model does not use: {', '.join(unused)}"
+        print_log(message, "current", logging.WARNING)
     return model

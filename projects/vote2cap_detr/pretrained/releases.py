@@ -54,7 +54,7 @@ def fetch_release(name: str, vocabulary: PathLike | None = None) -> Path:
         return converted
     words = Path(vocabulary).read_bytes() if vocabulary else None
     try:
-        if hub.is_offline_mode() and words is None:
+        if hub.constants.HF_HUB_OFFLINE and words is None:
             raise ConnectionError("HF_HUB_OFFLINE is set")
         if words is None:
             with urlopen(VOCABULARY_URL, timeout=_TIMEOUT_SECONDS) as response:
