@@ -2,6 +2,7 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 from setuptools.command.build_py import build_py
+from setuptools.command.egg_info import egg_info
 
 
 def read_requirements(name: str) -> list[str]:
@@ -9,12 +10,24 @@ def read_requirements(name: str) -> list[str]:
     return [requirement for line in lines if (requirement := line.partition("#")[0].strip())]
 
 
-class BuildWithConfigs(build_py):
-    """Ship the configs where OpenMMLab packages keep theirs."""
+class BuildForMim(build_py):
+    """Ship the configs, their index and two scripts where OpenMMLab packages keep theirs."""
 
     def run(self) -> None:
         super().run()
-        self.copy_tree("configs", str(Path(self.build_lib, "vote2cap_detr", ".mim", "configs")))
+        folder = Path(self.build_lib, "vote2cap_detr", ".mim")
+        self.copy_tree("configs", str(folder / "configs"))
+        self.mkpath(str(folder / "tools"))
+        for name in ("model-index.yml", "tools/test.py", "tools/train.py"):
+            self.copy_file(name, str(folder / name))
+
+
+class InfoForMim(egg_info):
+    """mim looks for that folder in the first package of this list, which setuptools sorts."""
+
+    def run(self) -> None:
+        super().run()
+        Path(self.egg_info, "top_level.txt").write_text("vote2cap_detr\nvote2cap_cli\n")
 
 
 setup(
@@ -33,5 +46,5 @@ setup(
         "dev": read_requirements("dev"),
     },
     entry_points={"console_scripts": ["vote2cap = vote2cap_cli:main"]},
-    cmdclass={"build_py": BuildWithConfigs},
+    cmdclass={"build_py": BuildForMim, "egg_info": InfoForMim},
 )

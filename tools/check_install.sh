@@ -13,8 +13,8 @@ export PATH="$scratch/env/bin:$PATH"
 
 if [ $# = 0 ]; then
     mkdir sources # a build in the checkout would pick up what earlier ones left there
-    cp -r "$repository"/{setup.py,pyproject.toml,MANIFEST.in,LICENSE,README.md} sources
-    cp -r "$repository"/{configs,projects,requirements} sources
+    cp -r "$repository"/{setup.py,pyproject.toml,MANIFEST.in,LICENSE,README.md,model-index.yml} sources
+    cp -r "$repository"/{configs,projects,requirements,tools} sources
     pip wheel --quiet --no-deps --wheel-dir dist ./sources
     rm -r sources
     set -- dist/*.whl
