@@ -1,6 +1,7 @@
 """Each mend, run afresh in an installation that is unlike this one."""
 
 import os
+import pkgutil
 import runpy
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from types import ModuleType
 
 import pytest
 from mmcv.utils import ext_loader
+from mmengine.device import get_device
+from mmengine.utils.dl_utils import mmcv_full_available
 
 from vote2cap_detr import compat
 
@@ -39,6 +42,21 @@ def test_an_open3d_that_cannot_load_counts_as_absent(tmp_path, monkeypatch):
     apply_mend("display_libraries")
     with pytest.raises(ImportError):
         import open3d  # noqa: F401
+
+
+def test_mmengine_runs_without_the_function_that_python_3_14_removed(monkeypatch):
+    expected = mmcv_full_available()
+    monkeypatch.delattr(pkgutil, "find_loader")
+    apply_mend("find_loader")
+    assert mmcv_full_available() == expected
+    assert pkgutil.find_loader("mmcv.utils")
+
+
+def test_an_apple_machine_uses_its_cpu(monkeypatch):
+    monkeypatch.setattr("mmengine.device.utils.DEVICE", "mps")
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    apply_mend("default_device")
+    assert get_device() == "cpu"
 
 
 def run_command(tmp_path, *arguments):

@@ -7,6 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from ..acceleration.devices import describe_device
 from ..errors import InputError
 from .inferencer import Vote2CapInferencer
 from .scan_inputs import Source
@@ -18,6 +19,7 @@ _FAILS_EVERY_SCAN = (errno.ENOSPC, errno.EDQUOT, errno.EROFS)
 
 def caption_scans(inferencer: Vote2CapInferencer, scans: list[Source], **options: Any) -> None:
     """Print a table per scan. Of several, skip what is done, and go on past what fails."""
+    print(f"Device: {describe_device(inferencer.model.data_preprocessor.device)}", flush=True)
     if len(scans) == 1:
         print(_caption(inferencer, scans[0], options))
         return

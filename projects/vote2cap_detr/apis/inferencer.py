@@ -14,10 +14,10 @@ from mmdet3d.datasets.transforms import LoadPointsFromDict
 from mmdet3d.structures import Det3DDataSample
 from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
-from mmengine.device import get_device
 from mmengine.structures import InstanceData
 from tqdm import tqdm
 
+from ..acceleration.devices import choose_device
 from ..checkpoints.contents import checkpoint_errors
 from ..datasets.transforms import PackScan
 from ..errors import InputError
@@ -68,7 +68,7 @@ class Vote2CapInferencer(Base3DInferencer):
             model, weights = None, model or DEFAULT_RELEASE
         self._config = model if model is None or isinstance(model, Config) else read_config(model)
         self.vocabulary = vocabulary
-        super().__init__(weights=weights, device=device or get_device())
+        super().__init__(weights=weights, device=choose_device(device))
         self.show_progress = show_progress
 
     def __call__(

@@ -9,6 +9,7 @@ import torch
 from mmengine.config import Config
 from mmengine.runner import BaseLoop
 
+from ..acceleration.devices import choose_device, describe_device
 from ..checkpoints.contents import checkpoint_errors
 from ..datasets.wrappers import pass_options_inwards
 from ..errors import InputError
@@ -72,6 +73,7 @@ def open_runner(config: Config) -> Iterator[StageRunner]:
 
 def _build_runner(config: Config) -> StageRunner:
     join_ranks(config)
+    device = choose_device()
     scale_rate_floors(config)
     # Loggers, message hubs and visualizers are singletons by name, which stages must not share.
     config.experiment_name = f"{config.get('stage') or 'test'}{next(_serial_numbers)}"
@@ -90,4 +92,6 @@ def _build_runner(config: Config) -> StageRunner:
     ):
         config = Config(config.to_dict(), format_python_code=False)  # or its dump would replace it
 
-    return StageRunner.from_cfg(config)
+    runner = StageRunner.from_cfg(config)
+    runner.logger.info(f"Device: {describe_device(device)}")
+    return runner
