@@ -1,3 +1,4 @@
+import gzip
 import os
 import runpy
 import shutil
@@ -20,6 +21,7 @@ from vote2cap_detr.io.configs import read_config
 from vote2cap_detr.io.files import read_json, write_json
 from vote2cap_detr.io.vocabulary import write_vocabulary
 from vote2cap_detr.pretrained.conversion import convert_checkpoint
+from vote2cap_detr.text import meteor
 from vote2cap_detr.text.vocabulary import Vocabulary
 
 if not torch.cuda.is_available():
@@ -136,3 +138,13 @@ def other_words(rooms, tmp_path_factory):
         write_json(path, index)
     write_vocabulary(folder / "scanrefer_vocabulary.json", Vocabulary.from_descriptions([sentence]))
     return folder
+
+
+@pytest.fixture
+def small_table(monkeypatch, tmp_path):
+    """In place of METEOR's paraphrases, which take seconds to read."""
+    pairs = [("next to", "beside"), ("us", "american"), ("t shirt", "top"), ("eur", "000")]
+    path = tmp_path / "table.gz"
+    path.write_bytes(gzip.compress("".join(f"1e-3\n{a}\n{b}\n" for a, b in pairs).encode()))
+    monkeypatch.setattr(meteor, "_table", lambda: path)
+    return path

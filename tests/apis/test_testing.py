@@ -12,6 +12,7 @@ from vote2cap_detr.datasets.prepared import PreparedFolder, read_index
 from vote2cap_detr.engine import StagedRunner
 from vote2cap_detr.io.files import read_json, write_json
 from vote2cap_detr.scoring.offline import read_run
+from vote2cap_detr.text import meteor
 
 
 @pytest.fixture(scope="module")
@@ -73,6 +74,19 @@ def test_scoring_the_predictions_again_gives_the_same_table(command, rooms, tmp_
         assert again[key] == direct[key]
     main(["make-table", f"Run={tmp_path}", f"Run={offline}", "--columns", "ROUGE-L_0.25"])
     assert f"| Run | 2 | {100 * direct['ROUGE-L_0.25']:.2f} ± 0.00 |" in capsys.readouterr().out
+
+
+@pytest.mark.usefixtures("small_table")
+def test_meteor_has_all_its_work_before_the_model_finishes(command, on, monkeypatch):
+    asked, ahead = [], []
+    ask = meteor._Aligner.ask
+    monkeypatch.setattr(meteor._Aligner, "ask", lambda *args: asked.append(args) or ask(*args))
+    on("after_test_iter", lambda runner: ahead.append(len(asked)))
+    options = ["test_evaluator.1.metrics=METEOR", "test_dataloader.batch_size=2"]
+    assert command("--cfg-options", *options)["METEOR_0.01"] > 0
+    assert ahead == [1, 2]
+    work = [{(aligner, request) for request in requests} for aligner, requests in asked]
+    assert set.union(*work[2:]) == set.union(*work[:2])
 
 
 def test_results_say_what_they_are_of(command, trained, rooms, tmp_path):

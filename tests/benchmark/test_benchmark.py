@@ -1,7 +1,8 @@
 """That every row runs. No time is asserted."""
 
 import json
-from contextlib import nullcontext
+
+import pytest
 
 from tests.commands import refusal, vote2cap, write_config
 from tests.small_runs import save_config, small_config
@@ -14,10 +15,10 @@ def test_a_step_of_votenet_is_measured(rooms, tmp_path, monkeypatch, capsys):
     assert "mle step, batch 2" in capsys.readouterr().out
 
 
+@pytest.mark.usefixtures("small_table")
 def test_every_row_is_measured_and_written(rooms, tmp_path, monkeypatch):
     monkeypatch.setattr("vote2cap_detr.benchmark.timing._MATRIX_SIDE", 64)
     monkeypatch.setattr("vote2cap_detr.benchmark.part_rows._SCANREFER_OBJECTS", 150)
-    monkeypatch.setattr("vote2cap_detr.text.scorers.start_meteor", lambda limit: nullcontext())
     config = save_config(small_config("vote2cap_scanrefer", rooms, tmp_path), tmp_path / "small.py")
     report = tmp_path / "report.json"
     vote2cap("benchmark", "--config", config, "--points", 2048, "--steps", 3, "--json", report)

@@ -197,6 +197,7 @@ def test_synced_norms_compute_what_ours_do(name):
         torch.testing.assert_close(result, results[0], atol=1e-3, rtol=1e-3)
 
 
+@pytest.mark.usefixtures("small_table")
 def test_the_reward_mixes_the_metrics_of_the_literature():
     references = [["a red chair near the desk", "the chair is red"], ["a tall lamp stands here"]]
     captions = [["a red chair", "the chair is red"], ["a lamp stands here", ""]]

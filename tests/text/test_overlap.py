@@ -18,4 +18,7 @@ def test_bleu_and_rouge_equal_pycocoevalcaps(objects):
     sides = dict(enumerate(references)), {i: [own] for i, own in enumerate(candidates)}
     bleu = [by_order[-1] for by_order in Bleu(4).compute_score(*sides, verbose=0)]
     for name, expected in {"BLEU-4": bleu, "ROUGE-L": Rouge().compute_score(*sides)}.items():
-        np.testing.assert_allclose(np.hstack(found[name][0]), np.hstack(expected), rtol=1e-12)
+        [score] = found[name]
+        np.testing.assert_allclose(
+            [score.corpus, *score.sentences], np.hstack(expected), rtol=1e-12
+        )

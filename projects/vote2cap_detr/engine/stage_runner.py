@@ -11,6 +11,7 @@ from torch import nn
 from torch.nn.parallel import DistributedDataParallel
 
 from ..parts import registered
+from .early_scoring import EarlyScoringHook
 from .training_setup import TrainingSetupHook, set_up_training
 
 
@@ -24,6 +25,7 @@ class StageRunner(Runner):
         self.logger.handlers[0].removeFilter(_is_no_info)
         if not any(isinstance(hook, TrainingSetupHook) for hook in self.hooks):
             self.register_hook(TrainingSetupHook())
+        self.register_hook(EarlyScoringHook())
 
     def build_logger(self, *args: Any, **kwargs: Any) -> MMLogger:
         logger = super().build_logger(*args, **kwargs)

@@ -1,16 +1,17 @@
 """The paper's metrics and the Scan2Cap benchmark's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from mmdet3d.registry import METRICS
 
-from ..scoring.captioning import score_dense_captions
+from ..scoring.captioning import Pairing, described, pair_up, score_dense_captions
 from ..scoring.detection import score_detection
-from ..scoring.results import ScanResult
-from ..scoring.scan2cap import score_benchmark
+from ..scoring.results import LabelledScan, ScanResult
+from ..scoring.scan2cap import pair_as_benchmark, score_benchmark
 from ..scoring.scoresheet import IOU_THRESHOLDS, Scoresheet
-from ..text.scorers import CAPTION_METRICS, METEOR_TIME_LIMIT, CaptionScorer
+from ..text.meteor import TIME_LIMIT
+from ..text.scorers import CAPTION_METRICS, CaptionScorer
 from .base import ScanMetric
 
 
@@ -37,17 +38,37 @@ class CaptionMetric(ScanMetric):
         self,
         iou_thresholds: Sequence[float] = IOU_THRESHOLDS,
         metrics: Sequence[str] = CAPTION_METRICS,
-        meteor_time_limit: float = METEOR_TIME_LIMIT,
+        meteor_time_limit: float = TIME_LIMIT,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.iou_thresholds = tuple(iou_thresholds)
         self.scorer = CaptionScorer(metrics, meteor_time_limit)
+        self._works_ahead = False
+
+    def work_ahead(self, words: Iterable[str]) -> None:
+        """Let METEOR align each batch while the model runs. It needs all `words` for that."""
+        if "METEOR" in self.scorer.metrics:
+            self.scorer.expect(words)
+            self._works_ahead = True
+
+    def process(self, data_batch: object, data_samples: Sequence[Mapping[str, Any]]) -> None:
+        super().process(data_batch, data_samples)
+        batch = self.results[-len(data_samples) :]
+        if self._works_ahead and (scans := described(batch, Scoresheet())):
+            _, trials, references = self.pair(scans)
+            self.scorer.begin(trials, references)
+
+    def pair(self, scans: Sequence[LabelledScan]) -> Pairing:
+        raise NotImplementedError
 
 
 @METRICS.register_module()
 class DenseCaptionMetric(CaptionMetric):
     """Gives `CIDEr_0.50`, `BLEU-4_0.25`..., and `matched_0.50`, the fraction of objects found."""
+
+    def pair(self, scans: Sequence[LabelledScan]) -> Pairing:
+        return pair_up(scans, self.iou_thresholds)
 
     def compute(self, scans: Sequence[ScanResult]) -> dict[str, float]:
         score_dense_captions(sheet := Scoresheet(), scans, self.scorer, self.iou_thresholds)
@@ -57,6 +78,9 @@ class DenseCaptionMetric(CaptionMetric):
 @METRICS.register_module()
 class BenchmarkCaptionMetric(CaptionMetric):
     """Gives `CIDEr_precision_0.50`, `METEOR_F1_0.50`, `benchmark_mAP_0.50`..."""
+
+    def pair(self, scans: Sequence[LabelledScan]) -> Pairing:
+        return pair_as_benchmark(scans)
 
     def compute(self, scans: Sequence[ScanResult]) -> dict[str, float]:
         sheet = Scoresheet()

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from ..parts import checked
 from ..text.cider import CiderD
-from ..text.meteor import StandingMeteor
+from ..text.meteor import Meteor, meteor_score
 from ..text.scorers import SCORERS
 from ..text.vocabulary import EOS, SPECIAL_WORDS, Sentence
 
@@ -32,7 +32,7 @@ class CaptionReward:
         ] = {"CIDEr": 1},
     ) -> None:
         self.weights = dict(weights)
-        self.meteor = StandingMeteor()
+        self.meteor = Meteor(words=None)
 
     def setup(self, corpus: PerObject) -> None:
         """Given the descriptions of all training objects, before the first step."""
@@ -53,7 +53,7 @@ class CaptionReward:
         trials = [[*map(" ".join, trial)] for trial in zip(*captions, strict=True)]
         texts = [[*map(" ".join, sentences)] for sentences in references]
         if metric == "METEOR":
-            return np.transpose([self.meteor.score(each, texts)[1] for each in trials])
+            return meteor_score(np.array([self.meteor.statistics(x, texts) for x in trials])).T
         return np.transpose([score.sentences for score in SCORERS[metric](trials, texts)])
 
 

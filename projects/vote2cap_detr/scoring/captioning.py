@@ -26,6 +26,23 @@ class Match(NamedTuple):
         return as_sentence(self.caption.split() if self.iou > iou_threshold else [])
 
 
+class Pairing(NamedTuple):
+    """The described objects of some scans, and the sentences that are scored for them."""
+
+    matches: list[Match]
+    trials: list[list[str]]
+    references: References
+
+
+def pair_up(scans: Sequence[LabelledScan], iou_thresholds: Sequence[float]) -> Pairing:
+    """With a trial for each threshold."""
+    matches = []
+    for scan, truth in scans:
+        matches += map(match_objects(scan.objects, truth).__getitem__, truth.described)
+    trials = [[match.sentence(k) for match in matches] for k in iou_thresholds]
+    return Pairing(matches, trials, collect_references(scans, MAX_REFERENCE_TOKENS))
+
+
 def score_dense_captions(
     sheet: Scoresheet,
     scans: Sequence[ScanResult],
@@ -35,9 +52,8 @@ def score_dense_captions(
     """Add the scorer's metrics, and `matched`, at each threshold."""
     if not has_captions(scans, sheet) or not (kept := described(scans, sheet)):
         return
-    matches = [match for scan, truth in kept for match in match_described(scan.objects, truth)]
-    trials = [[match.sentence(k) for match in matches] for k in iou_thresholds]
-    scores = scorer.score(trials, collect_references(kept, MAX_REFERENCE_TOKENS), sheet.note)
+    matches, trials, references = pair_up(kept, iou_thresholds)
+    scores = scorer.score(trials, references, sheet.note)
 
     columns = {name: [score.corpus for score in trial] for name, trial in scores.items()}
     overlaps = np.array([match.iou for match in matches])
@@ -75,11 +91,6 @@ def match_objects(objects: PredictedBoxes, truth: GroundTruth) -> list[Match]:
         if row.max() > matches[row.argmax()].iou:
             matches[row.argmax()] = Match(captions[prediction], float(row.max()), prediction)
     return matches
-
-
-def match_described(objects: PredictedBoxes, truth: GroundTruth) -> list[Match]:
-    matches = match_objects(objects, truth)
-    return [matches[index] for index in truth.described]
 
 
 def collect_references(scans: Sequence[LabelledScan], max_tokens: int | None) -> References:

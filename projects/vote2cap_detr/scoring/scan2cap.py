@@ -6,7 +6,7 @@ import numpy as np
 
 from ..text.scorers import CaptionScorer
 from .boxes import pairwise_iou
-from .captioning import Match, as_sentence, collect_references, described, has_captions
+from .captioning import Match, Pairing, as_sentence, collect_references, described, has_captions
 from .detection import rank_classes
 from .results import GroundTruth, LabelledScan, PredictedBoxes, ScanResult
 from .scoresheet import IOU_THRESHOLDS, Scoresheet, metric_key
@@ -29,20 +29,25 @@ def score_benchmark(
         _score_boxes(sheet, kept, num_classes, iou_thresholds)
 
 
+def pair_as_benchmark(scans: Sequence[LabelledScan]) -> Pairing:
+    """With one trial, which serves every threshold."""
+    matches = [each for scan, truth in scans for each in _assign(never_empty(scan.objects), truth)]
+    candidates = [as_sentence(match.caption.split()) for match in matches]
+    return Pairing(matches, [candidates], collect_references(scans, max_tokens=None))
+
+
 def _score_captions(
     sheet: Scoresheet,
     scans: Sequence[LabelledScan],
     scorer: CaptionScorer,
     iou_thresholds: Sequence[float],
 ) -> None:
-    submitted = [(never_empty(scan.objects), truth) for scan, truth in scans]
-    matches = [match for objects, truth in submitted for match in _assign(objects, truth)]
-    predictions = sum(len(objects) for objects, _ in submitted)
+    matches, trials, references = pair_as_benchmark(scans)
+    predictions = sum(len(never_empty(scan.objects)) for scan, _ in scans)
     divisors = np.array([predictions, len(matches), (predictions + len(matches)) / 2])
     overlaps = np.array([match.iou for match in matches])
 
-    candidates = [as_sentence(match.caption.split()) for match in matches]
-    scores = scorer.score([candidates], collect_references(scans, max_tokens=None), sheet.note)
+    scores = scorer.score(trials, references, sheet.note)
     rows = {
         (name, k): (score.sentences[overlaps >= k].sum() / divisors).tolist()
         for k in iou_thresholds

@@ -3,22 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import TypedDict
+
+import numpy as np
 
 BLEU_ORDERS = 4
 _RECALL_WEIGHT = 1.2**2
+_TINY, _SMALL = 1e-15, 1e-9  # pycocoevalcap's guards against zeros
 
 
-class BleuCounts(TypedDict):
-    """One sentence, as pycocoevalcap's `BleuScorer` sums them."""
+def bleu_counts(candidates: Iterable[str], references: Sequence[str]) -> dict[str, list[int]]:
+    """For each candidate, the n-grams of each order that a reference has as often, and its length.
 
-    testlen: int
-    reflen: list[int]
-    guess: list[int]  # n-grams of each order
-    correct: list[int]  # those of them that a reference has as often
-
-
-def bleu_counts(candidates: Iterable[str], references: Sequence[str]) -> dict[str, BleuCounts]:
+    Then follow all its n-grams of each order, and the length of the closest reference.
+    """
     theirs = [sentence.split() for sentence in references]
     known = [_count_ngrams(words) for words in theirs]
     seen, counts = set().union(*known), {}
@@ -27,11 +24,18 @@ def bleu_counts(candidates: Iterable[str], references: Sequence[str]) -> dict[st
         for ngram, count in _count_ngrams(words).items():
             if ngram in seen:
                 correct[len(ngram) - 1] += count == 1 or min(count, max(k[ngram] for k in known))
-        guess = [max(len(words) - order, 0) for order in range(BLEU_ORDERS)]
-        counts[candidate] = BleuCounts(
-            testlen=len(words), reflen=[*map(len, theirs)], guess=guess, correct=correct
-        )
+        guessed = [max(len(words) - order, 0) for order in range(BLEU_ORDERS)]
+        _, closest = min((abs(len(each) - len(words)), len(each)) for each in theirs)
+        counts[candidate] = [*correct, len(words), *guessed, closest]
     return counts
+
+
+def bleu_score(counts: np.ndarray) -> np.ndarray:
+    """Of the `bleu_counts` [..., 10] of sentences, or of sums of those."""
+    above, below = np.split(counts, 2, axis=-1)
+    ratios = (above + _TINY) / (below + _SMALL)
+    brevity = np.exp(np.minimum(1 - 1 / ratios[..., -1], 0))
+    return ratios[..., :-1].prod(axis=-1) ** (1 / BLEU_ORDERS) * brevity
 
 
 def _count_ngrams(words: list[str]) -> Counter[tuple[str, ...]]:
