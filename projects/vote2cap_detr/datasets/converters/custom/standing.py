@@ -52,7 +52,7 @@ def rival_up(scan: Scan, options: ScanOptions, given: Frame, boxes: BoxArrays) -
     def on_the_floor(frame: Frame) -> int:
         floor = np.percentile(frame.to_model(scan).positions[:, 2], 1)
         placed = boxes.to_model(frame)
-        return np.count_nonzero(abs(placed[:, 2] - placed[:, 5] / 2 - floor) < _ON_THE_FLOOR)
+        return int(np.count_nonzero(abs(placed[:, 2] - placed[:, 5] / 2 - floor) < _ON_THE_FLOOR))
 
     if found.up == given.up or (len(boxes.sizes) and on_the_floor(found) <= on_the_floor(given)):
         return None
