@@ -15,6 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--show-dir", metavar="DIR", help="save a picture and a page of each scan")
     parser.add_argument("--show", action="store_true", help="open each scan's page")
+    parser.add_argument(
+        "--show-queries", action="store_true", help="also draw where the vote queries lie"
+    )
     add_score_threshold(parser)
     parser.add_argument("--oracle", action="store_true", help="caption the true boxes")
     parser.add_argument("--per-layer", action="store_true", help="add each decoder layer's mAP")
@@ -45,6 +48,8 @@ def run(args: Namespace) -> None:
         raise InputError(
             "--submission scores nothing: drop --seeds, --benchmark, --per-layer and --oracle."
         )
+    if args.show_queries and not (args.show or args.show_dir):
+        raise InputError("--show-queries needs --show-dir.")
     if args.work_dir and not args.submission:  # the config, too, may fail
         set_results_aside(Path(args.work_dir), with_predictions=True)
     config = stage_config(load_config(args), args.stage)
@@ -52,6 +57,8 @@ def run(args: Namespace) -> None:
         config.model.test_cfg.oracle = True
     if args.per_layer:
         config.model.test_cfg.per_layer = True
+    if args.show_queries:
+        config.model.test_cfg.with_queries = True
     if args.show or args.show_dir:
         config.default_hooks.visualization.update(
             draw=True, show=args.show, test_out_dir=args.show_dir, score_thr=args.score_thr

@@ -4,7 +4,9 @@ import shutil
 from functools import partial
 from statistics import mean, stdev
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from tests.small_runs import save_config, small_config
 from vote2cap_cli import main
@@ -126,6 +128,17 @@ def test_the_oracle_captions_every_true_box(command, rooms, tmp_path):
         assert len(scan.objects.captions) == len(scan.truth.boxes)
 
 
+def test_the_queries_are_drawn_on_request(command, tmp_path):
+    def red_pixels(*options):
+        first = ["--cfg-options", "default_hooks.visualization.max_scans=1"]
+        command("--show-dir", tmp_path, *options, *first)
+        [picture] = tmp_path.glob("*.png")
+        return (np.asarray(Image.open(picture)) == (230, 0, 40)).all(axis=2).sum()
+
+    assert red_pixels() == 0
+    assert red_pixels("--show-queries") > 12 * 10
+
+
 def test_the_logs_of_a_real_run_are_drawn(trained, tmp_path):
     main(["plot-logs", str(trained), "--out", str(tmp_path / "curves.svg")])
     drawn = (tmp_path / "curves.svg").read_text(encoding="utf-8")
@@ -155,6 +168,7 @@ def test_a_submission_of_unlabelled_scans_leaves_the_scores_alone(command, rooms
     ("options", "cause"),
     [
         (["--seeds", "0"], "at least 1"),
+        (["--show-queries"], "needs --show-dir"),
         (["--submission", "out.zip", "--seeds", "2"], "scores nothing"),
         (["--submission", "out.json"], "must end in .zip"),
     ],

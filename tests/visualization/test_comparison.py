@@ -7,7 +7,8 @@ from pycocoevalcap.cider.cider import Cider
 from vote2cap_detr.scoring.captioning import match_objects
 from vote2cap_detr.scoring.results import GroundTruth, PredictedBoxes
 from vote2cap_detr.visualization.comparison import compare, corpus_cider
-from vote2cap_detr.visualization.scene import Item, read_items
+from vote2cap_detr.visualization.scene import Item
+from vote2cap_detr.visualization.visualizer import read_items
 
 
 def test_iou_and_cider_are_those_of_the_metric(sample):

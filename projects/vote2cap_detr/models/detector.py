@@ -8,7 +8,7 @@ from typing import Any, Self
 import torch
 from mmdet3d.models import Base3DDetector
 from mmdet3d.registry import MODELS, TASK_UTILS
-from mmdet3d.structures import Det3DDataSample
+from mmdet3d.structures import Det3DDataSample, PointData
 from mmengine.config import ConfigDict
 from mmengine.structures import InstanceData
 from torch import Tensor, nn
@@ -196,6 +196,8 @@ class CaptioningDetector(Base3DDetector):
             objects = [sample.pred_instances_3d for sample in batch_data_samples]
             self._caption(self.caption_head, objects, clues)
         for scan, sample in enumerate(batch_data_samples):
+            if self.test_cfg.get("with_queries"):
+                sample.pred_queries_3d = PointData(xyz=clues.positions[scan].cpu())
             if "readouts" in sample:
                 sample.readouts.add_to(sample, self.caption_head, clues, scan)
         return batch_data_samples

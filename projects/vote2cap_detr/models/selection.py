@@ -19,6 +19,7 @@ class TestSettings(TypedDict):
     greedy: NotRequired[bool]  # decode without beams
     oracle: NotRequired[bool]  # caption the true boxes in place of those found
     per_layer: NotRequired[bool]  # also return each earlier layer's proposals
+    with_queries: NotRequired[bool]  # also return every query's position
     separate_objectness: NotRequired[bool]  # as VoteNet: a class is chosen given an object
 
 

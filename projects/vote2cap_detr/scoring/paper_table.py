@@ -35,7 +35,7 @@ _LATEX_ESCAPES = str.maketrans(
 )
 _FOOTNOTES = {
     "scans_in_training": ("†", "Tested on scans that are also in the training split."),
-    "oracle": ("‡", "Given the true boxes."),
+    "oracle": ("‡", "Captions of the true boxes."),
 }
 
 

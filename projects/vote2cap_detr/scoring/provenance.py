@@ -52,7 +52,7 @@ def caveats(provenance: Provenance) -> list[str]:
             "so the scores show fitting, not generalising."
         )
     if provenance.get("oracle"):
-        found.append("The true boxes were given, so the scores are of the captioner alone.")
+        found.append("The true boxes were given to the captioner, so it missed no object.")
     return found
 
 

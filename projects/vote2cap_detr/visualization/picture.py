@@ -32,6 +32,8 @@ def draw_picture(scene: Scene, points: np.ndarray) -> np.ndarray:
     notes, missed, azimuth = [], scene.missed, best_azimuth(scene)
     if missed:
         notes.append(f"dashed: {len(missed)} of {len(scene.truths or [])} true objects missed")
+    if len(scene.queries):
+        notes.append(f"red dots: {len(scene.queries)} queries")
     if len(scene.listed) > MAX_LISTED:
         notes.append(f"the first {MAX_LISTED} of {len(scene.listed)} objects; the page has all")
         scene = replace(scene, predictions=scene.listed[:MAX_LISTED])
@@ -39,7 +41,7 @@ def draw_picture(scene: Scene, points: np.ndarray) -> np.ndarray:
         picture = _draw_flat(scene, missed, points, areas, azimuth)
     else:
         numbered = dict(enumerate(scene.listed, start=1))
-        picture = _draw_panel(scene.surface, numbered, missed, azimuth, _ROOM_SIZE)
+        picture = _draw_panel(scene.surface, numbered, missed, azimuth, _ROOM_SIZE, scene.queries)
     Pen(17).write(picture, (MARGIN, picture.height - 12), " · ".join(notes), FAINT_INK)
     if (excess := math.sqrt(picture.width * picture.height / MAX_PIXELS)) > 1:
         picture = picture.resize((int(picture.width / excess), int(picture.height / excess)))
@@ -52,10 +54,11 @@ def _draw_panel(
     missed: list[Item],
     azimuth: float,
     size: np.ndarray,
+    queries: np.ndarray,
 ) -> Image.Image:
     legend = draw_legend(numbered, int(1.2 * size[1]))
     growth = np.clip(legend.height / size[1], 1, 1.5)
-    view = draw_view(surface, numbered, missed, azimuth, size * growth)
+    view = draw_view(surface, numbered, missed, azimuth, size * growth, queries)
     height = max(view.height, legend.height + 2 * MARGIN)
     panel = Image.new("RGB", (view.width + legend.width, height), WHITE)
     panel.paste(view, (0, (height - view.height) // 2))
@@ -75,7 +78,9 @@ def _draw_flat(
         surface = build_surface(_around(points, area, boxes), boxes, _AREA_DISCS)
         numbered = {index + 1: items[index] for index in area.objects if index < count}
         own_missed = [items[index] for index in area.objects if index >= count]
-        panels.append(_draw_panel(surface, numbered, own_missed, azimuth, _AREA_SIZE))
+        plan = scene.queries[:, :2]
+        queries = scene.queries[((area.bounds[0] <= plan) & (plan <= area.bounds[1])).all(axis=1)]
+        panels.append(_draw_panel(surface, numbered, own_missed, azimuth, _AREA_SIZE, queries))
         draw_tag(panels[-1], np.full(2, MARGIN), name)
     return _in_rows([draw_overview(scene, named, azimuth), *panels])
 

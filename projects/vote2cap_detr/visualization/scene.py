@@ -3,12 +3,10 @@
 import colorsys
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from mmengine.structures import InstanceData
 
-from ..ops.boxes import from_depth_boxes
 from ..text.vocabulary import Sentence
 from .lettering import UNSPACED, Color
 from .surface import Surface
@@ -44,6 +42,7 @@ class Scene:
     predictions: list[Item] | None  # None where they are not drawn
     truths: list[Item] | None
     split_cider: bool  # whether CIDEr weighs words by the whole split, or by this scan alone
+    queries: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))  # their positions
 
     @property
     def listed(self) -> list[Item]:
@@ -69,24 +68,6 @@ def class_color(label: int) -> Color:
         golden_hue = label * 0.618034 % 1
         red, green, blue = (round(255 * c) for c in colorsys.hsv_to_rgb(golden_hue, 0.85, 0.7))
     return red, green, blue
-
-
-def read_items(instances: InstanceData, classes: Sequence[str]) -> list[Item]:
-    """The objects of `pred_instances_3d` or `gt_instances_3d`."""
-    items = []
-    for index, box in enumerate(from_depth_boxes(instances.bboxes_3d).tolist()):
-        label = int(instances.labels_3d[index])
-        name = classes[label] if label < len(classes) else f"class {label}"
-        item = Item(box, name, class_color(label))
-        if "scores_3d" in instances:
-            item.score = float(instances.scores_3d[index])
-        if "captions" in instances:
-            item.caption = instances.captions[index].split()
-        if "descriptions" in instances:
-            item.references = instances.descriptions[index]
-            item.caption = item.references[0] if item.references else None
-        items.append(item)
-    return items
 
 
 def as_prose(tokens: Sentence | None) -> str:

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from ..ops.corners import CORNER_SIGNS, box_corners
 from .badges import draw_badge, half_width, place_badges
 from .discs import Discs
-from .lettering import INK, Color
+from .lettering import INK, WHITE, Color
 from .scene import Item, Scene, boxes_of
 from .splatting import Camera, render_colors, render_depth
 from .surface import Surface
@@ -18,6 +18,7 @@ from .surface import Surface
 ELEVATION = np.radians(50)
 MARGIN = 40  # pixels
 ZOOM = 2  # drawn this much larger, then reduced, for smooth edges
+_DOT_COLOR = (230, 0, 40)
 _EDGES = np.array(
     [(i, j) for i, j in combinations(range(8), 2) if sum(CORNER_SIGNS[i] != CORNER_SIGNS[j]) == 1]
 )
@@ -41,8 +42,9 @@ def draw_view(
     missed: list[Item],
     azimuth: float,
     size: np.ndarray,
+    dots: np.ndarray | None = None,
 ) -> Image.Image:
-    """At most `size` [2] large. The `missed` are dashed."""
+    """At most `size` [2] large. The `missed` are dashed, and `dots` [N, 3] show through all."""
     seen, items = surface.seen_from(azimuth), [*numbered.values()]
     corners = box_corners(boxes_of(items + missed))
     content = np.concatenate([surface.discs.xyz[seen], corners.reshape(-1, 3)])
@@ -52,7 +54,10 @@ def draw_view(
     solid, dashed = np.split(camera.project(corners), [len(items)])
     outlines = [(box, INK, True) for box in dashed]
     outlines += [(box, item.color, False) for box, item in zip(solid, items, strict=True)]
-    _draw_outlines(pixels, depth + 0.05 * camera.scale, outlines)
+    draw_outlines(pixels, depth + 0.05 * camera.scale, outlines)
+    for place in [] if dots is None else camera.project(dots)[:, :2].round().astype(int).tolist():
+        for radius, color in (5, WHITE), (3.5, _DOT_COLOR):
+            cv2.circle(pixels, place, int(radius * ZOOM), color, cv2.FILLED, cv2.LINE_AA)
     image = Image.fromarray(pixels).reduce(ZOOM)
 
     # A badge belongs on the farthest top corner, where it covers none of its object.
@@ -87,7 +92,7 @@ def _shade_recesses(pixels: np.ndarray, depth: np.ndarray) -> np.ndarray:
     )
 
 
-def _draw_outlines(
+def draw_outlines(
     pixels: np.ndarray, depth: np.ndarray, outlines: list[tuple[np.ndarray, Color, bool]]
 ) -> None:
     """Draw boxes, given as image corners [8, 3], colour and dashedness. Hidden parts are thin."""

@@ -2,6 +2,8 @@
 
 import tempfile
 import webbrowser
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +11,17 @@ import numpy as np
 from mmdet3d.registry import VISUALIZERS
 from mmdet3d.structures import Det3DDataSample
 from mmdet3d.visualization import Det3DLocalVisualizer
+from mmengine.structures import InstanceData
 from PIL import Image
 
 from ..errors import InputError
 from ..io.files import atomic_path
+from ..ops.boxes import from_depth_boxes
 from ..text.cider import CiderD
 from .comparison import compare, corpus_cider
 from .page import write_page
 from .picture import draw_picture
-from .scene import Scene, boxes_of, read_items
+from .scene import Item, Scene, boxes_of, class_color
 from .surface import build_surface
 
 
@@ -71,6 +75,8 @@ class CaptionVisualizer(Det3DLocalVisualizer):
             compare(predictions, truths, cider or corpus_cider([x.references for x in truths]))
         surface = build_surface(points, boxes_of((predictions or []) + (truths or [])))
         scene = Scene(name, surface, predictions, truths, split_cider=cider is not None)
+        if draw_pred and "pred_queries_3d" in sample:
+            scene = replace(scene, queries=sample.pred_queries_3d.xyz.numpy())
         picture = draw_picture(scene, points)
         self.set_image(picture)
 
@@ -86,3 +92,21 @@ class CaptionVisualizer(Det3DLocalVisualizer):
         write_page(scene, page)
         if show:
             webbrowser.open(page.resolve().as_uri())
+
+
+def read_items(instances: InstanceData, classes: Sequence[str]) -> list[Item]:
+    """The objects of `pred_instances_3d` or `gt_instances_3d`."""
+    items = []
+    for index, box in enumerate(from_depth_boxes(instances.bboxes_3d).tolist()):
+        label = int(instances.labels_3d[index])
+        name = classes[label] if label < len(classes) else f"class {label}"
+        item = Item(box, name, class_color(label))
+        if "scores_3d" in instances:
+            item.score = float(instances.scores_3d[index])
+        if "captions" in instances:
+            item.caption = instances.captions[index].split()
+        if "descriptions" in instances:
+            item.references = instances.descriptions[index]
+            item.caption = item.references[0] if item.references else None
+        items.append(item)
+    return items
