@@ -1,6 +1,7 @@
 """Find and describe the objects in your own scans."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from ._drawing import add_score_threshold
 from ._frame import add_frame_arguments
@@ -13,6 +14,21 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--config", metavar="FILE", help="builds the model; needed if it has parts of your own")
     add("--vocabulary", metavar="FILE", help="for a checkpoint in the authors' format")
     add("--out-dir", default="captions", metavar="DIR", help="default: %(default)s")
+    add("--boxes", metavar="FILE", help="caption these boxes, from a CSV table or a JSON file")
+    add(
+        "--num-captions",
+        type=int,
+        default=0,
+        metavar="N",
+        help="also give each object's N best captions, with their probabilities",
+    )
+    add(
+        "--find",
+        action="append",
+        metavar="SENTENCE",
+        help="rank the objects by how well this fits each; may be repeated",
+    )
+    add("--features", action="store_true", help="write object and scene features to an .npz file")
     add_frame_arguments(parser)
     add(
         "--align",
@@ -50,11 +66,18 @@ def run(args: Namespace) -> None:
         **{field.name: getattr(args, field.name) for field in fields(ScanOptions)}
     )
     scans = list_scans(args.scans)
+    if args.boxes:  # a table in a folder of scans looks like one of them
+        table = Path(args.boxes).resolve()
+        scans = [scan for scan in scans if Path(scan).resolve() != table] or scans
     weights = args.weights or DEFAULT_RELEASE
     caption_scans(
         Vote2CapInferencer(args.config, weights, device=args.device, vocabulary=args.vocabulary),
         scans,
         out_dir=args.out_dir,
+        boxes=args.boxes,
+        num_captions=args.num_captions,
+        find=args.find,
+        features=args.features,
         show=args.show,
         pred_score_thr=args.score_thr,
         **asdict(options),

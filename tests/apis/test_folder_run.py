@@ -12,23 +12,6 @@ ROOM = box_room(count=4000)
 KINDS = ("html", "json", "png")
 
 
-@pytest.fixture
-def scans(tmp_path):
-    (tmp_path / "scans").mkdir()
-    for name in "ab":
-        np.save(tmp_path / f"scans/{name}.npy", ROOM)
-    return tmp_path / "scans"
-
-
-@pytest.fixture
-def command(scans, tiny_checkpoint, monkeypatch):
-    def sketch(scene, points):  # the real picture takes a second
-        return np.zeros((4, 4, 3), np.uint8)
-
-    monkeypatch.setattr("vote2cap_detr.visualization.visualizer.draw_picture", sketch)
-    return ["caption", scans, "--weights", tiny_checkpoint, "--out-dir", scans.with_name("out")]
-
-
 def written(scans):
     return {file.name: file.stat().st_ino for file in scans.with_name("out").iterdir()}
 

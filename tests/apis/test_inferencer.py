@@ -17,11 +17,6 @@ from vote2cap_detr.io.configs import read_config
 ROOM = box_room(count=4000)
 
 
-@pytest.fixture(scope="module")
-def inferencer(tiny_checkpoint):
-    return Vote2CapInferencer(weights=tiny_checkpoint, device="cpu")
-
-
 def test_paths_folders_arrays_and_dicts_agree(inferencer, tmp_path):
     path = tmp_path / "room.npy"
     np.save(path, ROOM)

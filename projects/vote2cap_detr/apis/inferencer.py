@@ -3,18 +3,16 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import fields
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from mmdet3d.apis.inferencers.base_3d_inferencer import Base3DInferencer
 from mmdet3d.datasets.transforms import LoadPointsFromDict
 from mmdet3d.structures import Det3DDataSample
 from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
-from mmengine.structures import InstanceData
 from tqdm import tqdm
 
 from ..acceleration.devices import choose_device
@@ -25,15 +23,19 @@ from ..io.configs import read_config
 from ..io.files import fingerprint, write_json
 from ..io.scans import PointArray, read_scan, scan_files, scan_from_array, scan_name
 from ..models import CaptioningDetector
+from ..models.readouts import Readouts
 from ..preparation.options import ScanOptions
-from ..preparation.prepared_scan import PreparedScan, Storey, prepare
-from ..preparation.tiles import merge_objects
+from ..preparation.prepared_scan import PreparedScan, prepare
 from ..pretrained.releases import DEFAULT_RELEASE, PathLike, read_weights
 from ..visualization import CaptionVisualizer
+from .features import feature_arrays, write_features
 from .loading import model_with
-from .scan_inputs import Inputs, Source, list_scans
+from .ranking import Search, read_searches
+from .scan_inputs import Inputs, Source, pair_with_boxes
+from .scan_objects import predict_scan
 from .scan_outputs import ScanOutputs, picture_names
 from .scan_results import to_record
+from .user_boxes import Boxes, UserBoxes, read_boxes
 
 
 class Vote2CapInferencer(Base3DInferencer):
@@ -48,6 +50,7 @@ class Vote2CapInferencer(Base3DInferencer):
     """
 
     preprocess_kwargs = {field.name for field in fields(ScanOptions)}  # noqa: RUF012
+    forward_kwargs = {"boxes", "num_captions", "find", "features"}  # noqa: RUF012
     visualize_kwargs = {  # noqa: RUF012
         *("return_vis", "show", "wait_time", "draw_pred", "pred_score_thr"),
         *("img_out_dir", "no_save_vis"),
@@ -76,25 +79,31 @@ class Vote2CapInferencer(Base3DInferencer):
     ) -> dict[str, list]:
         """Caption files, folders, arrays, tensors, `DepthPoints`, or `dict(points=...)` of any.
 
+        A dict may also have `boxes`, which are then captioned in place of those that are found.
+
         Args:
             batch_size: How many tiles of a large scan reach the model at once.
             return_datasamples: Give `Det3DDataSample`s, in the model's frame, in place of the
                 dicts of `pred2dict`.
-            kwargs: `out_dir`, the fields of `ScanOptions`, and mmdet3d's options for drawing
-                and saving.
+            kwargs: `out_dir`; `boxes`, `num_captions`, `find` and `features`, which docs/uses.md
+                explains; the fields of `ScanOptions`; and mmdet3d's options for drawing and saving.
 
         Returns:
             "predictions", one per scan, and with `return_vis` their pictures in "visualization".
         """
         out_dir = kwargs.get("out_dir")
-        scan_options, _, drawing, saving = self._dispatch_kwargs(**kwargs)
-        options, sources = ScanOptions(**scan_options), list_scans(inputs)
+        scan_options, uses, drawing, saving = self._dispatch_kwargs(**kwargs)
+        options, (readouts, searches) = ScanOptions(**scan_options), self.read_uses(**uses)
+        sources = [(s, _boxes_in(s, b)) for s, b in pair_with_boxes(inputs, uses.get("boxes"))]
         results: dict[str, list] = {"predictions": [], "visualization": []}
         quiet = not self.show_progress or len(sources) < 2
-        for source in tqdm(sources, unit="scan", disable=quiet):
+        for source, boxes in tqdm(sources, unit="scan", disable=quiet):
             scan = self._prepare(source, options)
-            sample = self._predict(scan, batch_size)
-            sample.set_metainfo(self._names(source, options, drawing, out_dir))
+            sample = predict_scan(partial(self._run, batch_size), scan, readouts, boxes)
+            asked = options, readouts, searches, boxes and boxes.checksum
+            sample.set_metainfo(
+                dict(self._names(source, asked, drawing, out_dir), searches=searches)
+            )
             if out_dir and not drawing.get("no_save_vis"):
                 ScanOutputs(Path(out_dir), sample.scan_id).clear_pictures()
             prediction = self.pred2dict(sample, "" if saving.get("no_save_pred") else out_dir)
@@ -107,14 +116,31 @@ class Vote2CapInferencer(Base3DInferencer):
             results["visualization"] += [_stacked(pictures)] if pictures else []
         return results
 
+    def read_uses(
+        self,
+        num_captions: int = 0,
+        find: str | Sequence[str] | None = None,
+        features: bool = False,
+        **_: Any,
+    ) -> tuple[Readouts, list[Search]]:
+        """What a call asks of each scan's objects. Refuses what this model cannot give."""
+        searches = read_searches(() if find is None else find, self.model.caption_head)
+        readouts = Readouts(num_captions, [search.words for search in searches], features)
+        readouts.check(self.model.caption_head)
+        return readouts, searches
+
     def has_written(self, source: PathLike, out_dir: PathLike, **kwargs: Any) -> bool:
         """Whether the files of this call are all there, made from the scan as it is now."""
-        scan_options, _, drawing, _ = self._dispatch_kwargs(**kwargs)
+        scan_options, uses, drawing, _ = self._dispatch_kwargs(**kwargs)
+        boxes = _boxes_in(source, uses.get("boxes"))
+        asked = ScanOptions(**scan_options), *self.read_uses(**uses), boxes and boxes.checksum
         try:
-            names = self._names(source, ScanOptions(**scan_options), drawing, out_dir)
+            names = self._names(source, asked, drawing, out_dir)
         except OSError:  # reading the scan will say why
             return False
-        return ScanOutputs(Path(out_dir), names["scan_id"]).are_complete(names["fingerprint"])
+        outputs = ScanOutputs(Path(out_dir), names["scan_id"])
+        lacks_features = uses.get("features") and not outputs.features.is_file()
+        return outputs.are_complete(names["fingerprint"]) and not lacks_features
 
     def pred2dict(
         self, data_sample: Det3DDataSample, pred_out_dir: PathLike | None = ""
@@ -123,7 +149,14 @@ class Vote2CapInferencer(Base3DInferencer):
 
         `bboxes_3d` enclose the objects' corners: bottom centre, size, and a yaw of 0.
         """
-        record = to_record(data_sample, self.model.dataset_meta["classes"])
+        classes = self.model.dataset_meta["classes"]
+        record, extras = to_record(data_sample, classes), {}
+        if "pred_tokens" in data_sample:
+            extras["features"] = features = feature_arrays(data_sample, classes)
+            if pred_out_dir:
+                write_features(
+                    ScanOutputs(Path(pred_out_dir), data_sample.scan_id).features, features
+                )
         if pred_out_dir:
             write_json(Path(pred_out_dir, f"{data_sample.scan_id}.json"), record, indent=1)
         corners = np.reshape([item["corners"] for item in record["objects"]], (-1, 8, 3))
@@ -135,6 +168,7 @@ class Vote2CapInferencer(Base3DInferencer):
             captions=[item["caption"] for item in record["objects"]],
             bboxes_3d=np.c_[low + size * [0.5, 0.5, 0], size, np.zeros(len(size))].tolist(),
             box_type_3d="Depth",
+            **extras,
         )
 
     def visualize(
@@ -196,29 +230,18 @@ class Vote2CapInferencer(Base3DInferencer):
         except MemoryError as error:
             raise InputError(f"{name}: too large for this machine's memory.") from error
 
-    def _predict(self, scan: PreparedScan, batch_size: int) -> Det3DDataSample:
-        found = [self._objects_in(storey, batch_size) for storey in scan.storeys]
-        for number, objects in enumerate(found):
-            objects.storeys = torch.full((len(objects),), number)
-        sample = Det3DDataSample(
-            metainfo=dict(
-                frame=scan.frame,
-                point_counts=scan.counts,
-                size=scan.size,
-                num_storeys=len(found),
-                num_tiles=sum(len(storey.tiles) for storey in scan.storeys),
-            )
-        )
-        sample.pred_instances_3d = InstanceData.cat(found)
-        return sample
-
-    def _objects_in(self, storey: Storey, batch_size: int) -> InstanceData:
-        batches = self.preprocess([dict(points=points) for points in storey.samples], batch_size)
-        found = [result.pred_instances_3d for batch in batches for result in self.forward(batch)]
-        return merge_objects(storey.tiles, found)
+    def _run(
+        self, batch_size: int, clouds: Sequence[np.ndarray], fields: Sequence[dict[str, Any]]
+    ) -> list[Det3DDataSample]:
+        results, pending = [], iter(fields)
+        for batch in self.preprocess([dict(points=points) for points in clouds], batch_size):
+            for sample in batch["data_samples"]:
+                sample.set_data(next(pending))
+            results += self.forward(batch)
+        return results
 
     def _names(
-        self, source: Source, options: ScanOptions, drawing: dict, out_dir: PathLike | None
+        self, source: Source, asked: tuple, drawing: dict, out_dir: PathLike | None
     ) -> dict[str, Any]:
         name, origin, stamp = "scan", None, None
         if not isinstance(source, PointArray):
@@ -226,7 +249,7 @@ class Vote2CapInferencer(Base3DInferencer):
             name, origin = scan_name(path), str(path.resolve())
             if out_dir:
                 drawn = drawing.get("draw_pred", True), float(drawing.get("pred_score_thr", 0))
-                stamp = fingerprint(self._checksum, options, drawn, files=scan_files(path))
+                stamp = fingerprint(self._checksum, asked, drawn, files=scan_files(path))
         if out_dir:
             name = ScanOutputs.of(Path(out_dir), name, origin).name
         return dict(scan_id=name, source=origin, fingerprint=stamp)
@@ -235,6 +258,11 @@ class Vote2CapInferencer(Base3DInferencer):
     def _checksum(self) -> list[int]:
         """Of the model. Its settings and words are among its tensors."""
         return [zlib.crc32(t.numpy(force=True).tobytes()) for t in self.model.state_dict().values()]
+
+
+def _boxes_in(source: Source, boxes: Boxes | None) -> UserBoxes | None:
+    name = None if isinstance(source, PointArray) else scan_name(Path(source))
+    return None if boxes is None else read_boxes(boxes).of_scan(name)
 
 
 def _by_storey(sample: Det3DDataSample) -> list[Det3DDataSample]:

@@ -9,15 +9,33 @@ from typing import TypeAlias
 from ..errors import InputError
 from ..io.scans import PointArray, find_scans
 from ..pretrained.releases import PathLike
+from .user_boxes import Boxes, UserBoxes, read_boxes
 
 Source: TypeAlias = PathLike | PointArray
-Inputs: TypeAlias = Source | dict[str, Source] | Sequence[Source | dict[str, Source]]
+_Input: TypeAlias = Source | dict[str, Source | Boxes]
+Inputs: TypeAlias = _Input | Sequence[_Input]
+
+_KEYS = ("points", "boxes", "img", "infos")  # mmdet3d's inputs may have the last two
 
 
-def list_scans(inputs: Inputs) -> list[Source]:
-    """The arrays and files that `inputs` names. A folder stands for the scans directly in it."""
+def pair_with_boxes(inputs: Inputs, boxes: Boxes | None) -> list[tuple[Source, UserBoxes | None]]:
+    """Each scan, and the boxes to caption in it: those of its dict, or else the call's."""
+    if boxes is not None:
+        shared = read_boxes(boxes)
+        pairs = pair_with_boxes(inputs, None)
+        shared.check_shared_by(sum(own is None for _, own in pairs))
+        return [(source, shared if own is None else own) for source, own in pairs]
     if isinstance(inputs, dict):
-        return list_scans(inputs["points"])
+        if "points" not in inputs or inputs.keys() - _KEYS:
+            raise InputError(f"a dict has 'points' and may have 'boxes', not {list(inputs)}.")
+        return pair_with_boxes(inputs["points"], inputs.get("boxes"))
+    if isinstance(inputs, PointArray | str | os.PathLike):
+        return [(source, None) for source in list_scans(inputs)]
+    return [pair for item in inputs for pair in pair_with_boxes(item, None)]
+
+
+def list_scans(inputs: Source | Sequence[Source]) -> list[Source]:
+    """The arrays and files that `inputs` names. A folder stands for the scans directly in it."""
     if isinstance(inputs, PointArray):
         return [inputs]
     if not isinstance(inputs, str | os.PathLike):

@@ -24,6 +24,11 @@ class ScanOutputs:
         choices = (cls(folder, stem if n == 1 else f"{stem}-{n}") for n in count(1))
         return next(outputs for outputs in choices if outputs._is_free_for(source))
 
+    @property
+    def features(self) -> Path:
+        """It states its objects itself, so a later run without features leaves it alone."""
+        return self.folder / f"{self.name}.features.npz"
+
     def files(self, num_storeys: int) -> list[Path]:
         names = picture_names(self.name, num_storeys)
         pictures = [f"{name}.{kind}" for name in names for kind in ("png", "html")]
@@ -38,14 +43,14 @@ class ScanOutputs:
     def clear_pictures(self) -> None:
         """So that a run that is cut off cannot leave old pictures beside a new result."""
         files = self._earlier_files()
-        remove_partials(self.folder, files)
+        remove_partials(self.folder, [*files, self.features])
         for picture in files[1:]:
             picture.unlink(missing_ok=True)
 
     def _is_free_for(self, source: str | None) -> bool:
         if source is not None and self._earlier().get("scan") == source:
             return True
-        return not any(file.exists() for file in self.files(1) + self.files(2))
+        return not any(file.exists() for file in [*self.files(1), *self.files(2), self.features])
 
     def _earlier_files(self) -> list[Path]:
         storeys = self._earlier().get("storeys", 1)

@@ -2,17 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 from mmdet3d.structures import Det3DDataSample
 
 from ..ops.boxes import from_depth_boxes
-from ..preparation.frame import Frame
+from ..preparation.frame import Frame, PlacedBoxes
+from .ranking import match_probabilities
 
 FORMAT_VERSION = 1
 
 _DECIMALS = 6
+
+
+class AlternativeRecord(TypedDict):
+    caption: str
+    probability: float
+    word_probability: float
 
 
 class CaptionedObject(TypedDict):
@@ -23,6 +30,15 @@ class CaptionedObject(TypedDict):
     size: list[float]
     corners: list[list[float]]
     storey: int  # from 1
+    query_iou: NotRequired[float]  # of a given box
+    alternatives: NotRequired[list[AlternativeRecord]]
+
+
+class Ranking(TypedDict):
+    sentence: str
+    ignored_words: list[str]
+    objects: list[int]  # indices, best first
+    probabilities: list[float]
 
 
 class FrameRecord(TypedDict):
@@ -45,12 +61,18 @@ class CaptionedScan(TypedDict):
     storeys: int
     tiles: int
     objects: list[CaptionedObject]
+    rankings: NotRequired[list[Ranking]]
+
+
+def placed_boxes(sample: Det3DDataSample) -> PlacedBoxes:
+    if "placed_boxes" in sample:  # as the user gave them
+        return sample.placed_boxes
+    return sample.frame.to_file(from_depth_boxes(sample.pred_instances_3d.bboxes_3d).numpy())
 
 
 def to_record(sample: Det3DDataSample, classes: Sequence[str]) -> CaptionedScan:
     frame: Frame = sample.frame
-    found = sample.pred_instances_3d
-    boxes = frame.to_file(from_depth_boxes(found.bboxes_3d).numpy())
+    found, boxes = sample.pred_instances_3d, placed_boxes(sample)
     objects = [
         CaptionedObject(
             label=classes[label],
@@ -63,7 +85,12 @@ def to_record(sample: Det3DDataSample, classes: Sequence[str]) -> CaptionedScan:
         )
         for index, label in enumerate(found.labels_3d.tolist())
     ]
-    return CaptionedScan(
+    for index, item in enumerate(objects):
+        if "query_ious" in found:
+            item["query_iou"] = round(found.query_ious[index].item(), _DECIMALS)
+        if "alternatives" in found:
+            item["alternatives"] = [each._asdict() for each in found.alternatives[index]]
+    record = CaptionedScan(
         format_version=FORMAT_VERSION,
         scan=sample.source,
         fingerprint=sample.fingerprint,
@@ -82,3 +109,15 @@ def to_record(sample: Det3DDataSample, classes: Sequence[str]) -> CaptionedScan:
         tiles=sample.num_tiles,
         objects=objects,
     )
+    if "sentence_fits" in found:
+        ranked = match_probabilities(found).T.sort(descending=True, stable=True)
+        record["rankings"] = [
+            Ranking(
+                sentence=search.sentence,
+                ignored_words=list(search.ignored),
+                objects=order.tolist(),
+                probabilities=probabilities.tolist(),
+            )
+            for search, probabilities, order in zip(sample.searches, *ranked, strict=True)
+        ]
+    return record

@@ -50,7 +50,9 @@ class Readouts:
 
     def check(self, head: DCCHead | None) -> None:
         if head is None and (self.num_captions or self.sentences):
-            raise InputError("this model has no captioner, which several captions and find need.")
+            raise InputError(
+                "this model has no captioner, so it can neither give nor rate captions."
+            )
 
     def add_to(
         self, sample: Det3DDataSample, head: DCCHead | None, clues: Clues, scan: int

@@ -16,7 +16,7 @@ from .partitions import Cut, cut_between_rooms
 _SMALL_SCAN = 8.0  # is never cut, and is the size to which open space is cut
 _LARGE_ROOM = 12.5  # is cut only where a wall divides it
 _OPEN_OVERLAP = 1.25  # on either side, so that a bed or sofa on the cut is whole in one tile
-_SLACK = 0.25  # two tiles may each place one object's centre on the other's side
+SLACK = 0.25  # two tiles may each place one object's centre on the other's side
 
 _MIN_TILE_POINTS = 500
 _SAME_OBJECT_IOU = 0.25
@@ -45,7 +45,7 @@ def merge_objects(tiles: Sequence[Tile], found: Sequence[InstanceData]) -> Insta
     for tile, objects in zip(tiles, found, strict=True):
         low, high = torch.from_numpy(tile.core)
         centres = objects.bboxes_3d.gravity_center[:, :2]
-        owned.append(((centres >= low - _SLACK) & (centres <= high + _SLACK)).all(dim=1))
+        owned.append(((centres >= low - SLACK) & (centres <= high + SLACK)).all(dim=1))
     objects = InstanceData.cat(list(found))[torch.cat(owned)]
     boxes = from_depth_boxes(objects.bboxes_3d)
     return objects[nms(boxes, objects.scores_3d, objects.labels_3d, _SAME_OBJECT_IOU)]

@@ -29,13 +29,14 @@ class _AngleColumn(NamedTuple):
     degrees: bool | None  # None if the name does not say
 
 
-def read_object_table(path: Path, classes: Classes) -> Labels:
-    rows = read_table(path, _COLUMNS, others=True)
+def read_object_table(path: Path, classes: Classes | None = None) -> Labels:
+    """Without `classes`, only the lengths are needed, and boxes are numbered in their order."""
+    rows = read_table(path, _COLUMNS if classes else _LENGTHS, others=True)
     columns = _angle_columns(path, rows)
     check_decimal_marks(rows, _LENGTHS)
     found: dict[str, dict[int, DrawnBox]] = defaultdict(dict)
-    for row in rows:
-        scan_id, box = row.cells["scan_id"], _box(row, classes, columns)
+    for number, row in enumerate(rows):
+        scan_id, box = row.cells.get("scan_id", ""), _box(row, number, classes, columns)
         if found[scan_id].setdefault(box.object_id, box) is not box:
             raise row.fault("object_id", f"appears twice in {scan_id}")
     boxes = {scan_id: sorted(each.values()) for scan_id, each in found.items()}
@@ -69,7 +70,7 @@ def _angle_columns(path: Path, rows: list[Row]) -> list[_AngleColumn]:
     return columns
 
 
-def _box(row: Row, classes: Classes, columns: list[_AngleColumn]) -> DrawnBox:
+def _box(row: Row, number: int, classes: Classes | None, columns: list[_AngleColumn]) -> DrawnBox:
     x, y, z, size_x, size_y, size_z = map(row.number, _LENGTHS)
     for name in _LENGTHS[3:]:
         if row.number(name) <= 0:
@@ -82,8 +83,8 @@ def _box(row: Row, classes: Classes, columns: list[_AngleColumn]) -> DrawnBox:
         )
     about = defaultdict(float, {column.axis: row.number(column.name) for column in turning})
     return DrawnBox(
-        row.whole_number("object_id"),
-        classes.label(row.cells["class"], row.place),
+        row.whole_number("object_id") if classes else number,
+        classes.label(row.cells["class"], row.place) if classes else 0,
         centre=(x, y, z),
         size=(size_x, size_y, size_z),
         angles=(about["x"], about["y"], about["z"]),
