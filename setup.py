@@ -43,6 +43,7 @@ setup(
     extras_require={
         "e57": ["pye57"],
         "draco": ["DracoPy>=2"],
+        "dinov2": ["safetensors"],
         "dev": read_requirements("dev"),
     },
     entry_points={"console_scripts": ["vote2cap = vote2cap_cli:main"]},

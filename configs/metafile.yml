@@ -54,6 +54,12 @@ Models:
         Metrics:
           CIDEr@0.5 (SCST): 70.63
 
+  - Name: vote2cap_scanrefer_multiview_dinov2
+    In Collection: Vote2Cap-DETR
+    Config: configs/vote2cap_scanrefer_multiview_dinov2.py
+    Metadata:
+      Training Data: ScanRefer
+
   - Name: vote2cap_scanrefer_xyz
     In Collection: Vote2Cap-DETR
     Config: configs/vote2cap_scanrefer_xyz.py

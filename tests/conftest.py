@@ -14,6 +14,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 
 from tests.commands import vote2cap, write_config
+from tests.filming import film, write_enet
 from vote2cap_detr.checkpoints.contents import save_weights
 from vote2cap_detr.datasets.converters import convert_scanrefer
 from vote2cap_detr.datasets.rooms import generate_rooms
@@ -79,6 +80,17 @@ def rooms(tmp_path_factory):
     generate_rooms(raw, train=6, val=3, test=3, points=3000, workers=1)
     convert_scanrefer(raw, raw, prepared, workers=1)
     return prepared
+
+
+@pytest.fixture(scope="session")
+def filmed(tmp_path_factory):
+    """Two unprepared rooms, with `frames/` and a made-up `enet.pth`. Do not change it."""
+    raw = tmp_path_factory.mktemp("filmed")
+    generate_rooms(raw, train=1, val=1, test=0, points=4000, objects=4, workers=1)
+    for mesh in raw.glob("scans/*/*.ply"):
+        film(mesh, raw / "frames" / mesh.parent.name)
+    write_enet(raw / "enet.pth")
+    return raw
 
 
 @pytest.fixture(scope="session")

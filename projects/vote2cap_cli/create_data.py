@@ -3,8 +3,10 @@
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from inspect import signature
+from typing import Any
 
 from ._frame import add_frame_arguments
+from ._video import add_video_arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -62,6 +64,9 @@ def _add_scannet_arguments(parser: ArgumentParser, metavar: str, annotations: st
     parser.add_argument(
         "--multiview", metavar="FILE", help="the Scan2Cap layout's enet_feats_maxpool.hdf5"
     )
+    add = add_video_arguments(parser, "holds each scan's folder of frames").add_argument
+    add("--config", metavar="FILE", help="a model whose image network to use (default: ENet)")
+    add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
 
 
 def _count(text: str) -> int:
@@ -72,6 +77,7 @@ def _count(text: str) -> int:
 
 def run(args: Namespace) -> None:
     from vote2cap_detr.datasets import converters, rooms
+    from vote2cap_detr.errors import InputError
 
     functions: dict[str, Callable[..., None]] = {
         "scanrefer": converters.convert_scanrefer,
@@ -79,6 +85,16 @@ def run(args: Namespace) -> None:
         "custom": converters.convert_custom,
         "rooms": rooms.generate_rooms,
     }
+    options = vars(args)
+    if from_frames := _taken_by(converters.FrameFeatures, options):
+        if "frames" not in options:
+            raise InputError("--enet, --config, --frame-step and --device go with --frames DIR.")
+        if "multiview" in options:
+            raise InputError("features come from --frames or from --multiview. Give only one.")
+        options["multiview"] = converters.FrameFeatures(**from_frames)
     function = functions[args.dataset]
-    wanted = signature(function).parameters
-    function(**{name: value for name, value in vars(args).items() if name in wanted})
+    function(**_taken_by(function, options))
+
+
+def _taken_by(function: Callable[..., object], options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options[name] for name in signature(function).parameters if name in options}

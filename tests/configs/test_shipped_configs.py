@@ -2,6 +2,7 @@ import csv
 import json
 import math
 import re
+import shutil
 
 import numpy as np
 import pytest
@@ -18,6 +19,8 @@ from vote2cap_detr.datasets.wrappers import unwrapped
 from vote2cap_detr.engine import StagedRunner
 from vote2cap_detr.engine.runners import LOADERS, stage_config
 from vote2cap_detr.io.configs import read_config
+from vote2cap_detr.io.files import write_json
+from vote2cap_detr.multiview import DINOv2
 
 CONFIGS = sorted(
     path.relative_to(ROOT).as_posix()
@@ -66,6 +69,11 @@ def prepared(tmp_path_factory):
         features = PreparedFolder(points.parents[1]).multiview(points.stem)
         features.parent.mkdir(exist_ok=True)
         rng.random((points.stat().st_size // 36, 128), np.float32).tofile(features)
+    for path in shutil.copytree(out / "scanrefer", out / "dinov2").glob("scan*_[tv][ra]*.json"):
+        index = read_index(path)
+        for scan in index["data_list"]:
+            scan["image_network"] = DINOv2().settings
+        write_json(path, index)
     return out
 
 
@@ -74,7 +82,7 @@ def test_a_config_trains_through_its_stages_and_tests(name, prepared, tmp_path):
     init_default_scope("mmdet3d")
     MODELS.build(read_config(ROOT / name).model)
 
-    source = next((each for each in ("nr3d", "custom") if each in name), "scanrefer")
+    source = next((each for each in ("nr3d", "custom", "dinov2") if each in name), "scanrefer")
     source = "both" if "scanrefer_nr3d" in name else source
     config = small_config(ROOT / name, prepared / source, tmp_path, iterations=1)
     config.default_hooks.logger.interval = 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..errors import InputError
 from .checksums import FileState, file_checksum, file_state
-from .prepared import COLUMNS, Index, Kind, PreparedFolder, ScanRecord, read_index
+from .prepared import Index, Kind, PreparedFolder, ScanRecord, columns_of, read_index
 
 _SECTOR_ROWS = 13  # whole rows of points in any 512 bytes
 _PROBED_ROWS = 2000
@@ -32,6 +32,7 @@ class ScanFiles:
         self.index, self.scan_id, self.num_points = index, record["scan_id"], record["num_points"]
         if Path(self.scan_id).name != self.scan_id:
             raise InputError(f"{index}: the scan id {self.scan_id!r} is not a plain name.")
+        self._columns = columns_of(record)
         folder, listed = PreparedFolder(index.parent), record.get("checksums", {})
         files = (_File(k, folder.array(k, self.scan_id), listed.get(k)) for k in kinds)
         self.files = [
@@ -56,7 +57,7 @@ class ScanFiles:
 
     def _state(self, file: _File) -> FileState:
         state = file_state(file.path)
-        if state is None or state.size != 4 * COLUMNS[file.kind] * self.num_points:
+        if state is None or state.size != 4 * self._columns[file.kind] * self.num_points:
             listed = f"the {self.num_points} points that {self.index} lists"
             raise self._fault(file, f"is missing, or does not hold {listed}")
         return state
@@ -71,7 +72,7 @@ class ScanFiles:
         return file._replace(checksum=_first_seen[key])
 
     def _fault(self, file: _File, fault: str) -> InputError:
-        flag = " with --multiview FILE" if file.kind == "multiview" else ""
+        flag = " with --multiview FILE or --frames DIR" if file.kind == "multiview" else ""
         return InputError(
             f"{file.path} {fault}. Run tools/create_data.py again{flag}, to mend the scan "
             f"{self.scan_id}."
@@ -109,7 +110,7 @@ def _plain_damage(kind: Kind, folder: PreparedFolder, record: ScanRecord) -> str
 
     def rows(kind: Kind) -> np.ndarray:
         path, dtype = folder.array(kind, record["scan_id"]), "<i4" if kind == "instances" else "<f4"
-        return np.asarray(np.memmap(path, dtype, "r")).reshape(-1, COLUMNS[kind])
+        return np.asarray(np.memmap(path, dtype, "r")).reshape(-1, columns_of(record)[kind])
 
     if kind == "multiview":  # points that no camera saw have zeros by right
         return None if rows(kind)[::step].any() else "it holds only zeros"

@@ -17,6 +17,9 @@ FORMAT_VERSION = 1
 Kind = Literal["points", "instances", "multiview"]  # of a scan's files
 COLUMNS: dict[Kind, int] = {"points": 9, "instances": 1, "multiview": 128}  # of 4 bytes each
 
+# What multi-view features are from, and so how wide they are, unless their scan names another.
+PAPER_NETWORK = {"type": "ENet", "width": COLUMNS["multiview"]}
+
 SCANNET_CLASSES = (
     "cabinet", "bed", "chair", "sofa", "table", "door", "window", "bookshelf", "picture",
     "counter", "desk", "curtain", "refrigerator", "shower curtain", "toilet", "sink", "bathtub",
@@ -45,6 +48,12 @@ def _check_version(version: int) -> int:
     return version
 
 
+def _check_width(network: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(network.get("width"), int):
+        raise ValueError("must give the width of the features")
+    return network
+
+
 _Metres = Annotated[float, Field(gt=-1e9, lt=1e9, allow_inf_nan=False)]
 
 
@@ -63,6 +72,15 @@ class ScanRecord(TypedDict):
     labelled: bool  # False for ScanNet's test scans, whose objects are unknown
     objects: list[ObjectRecord]
     checksums: NotRequired[dict[Kind, int]]  # the CRC-32 of each file
+    image_network: NotRequired[Annotated[dict[str, Any], AfterValidator(_check_width)]]
+
+
+def image_network_of(record: ScanRecord) -> dict[str, Any]:
+    return record.get("image_network", PAPER_NETWORK)
+
+
+def columns_of(record: ScanRecord) -> dict[Kind, int]:
+    return COLUMNS | {"multiview": image_network_of(record)["width"]}
 
 
 @with_config(strict=True)
@@ -123,5 +141,5 @@ class PreparedFolder:
         return self.array("instances", scan_id)
 
     def multiview(self, scan_id: str) -> Path:
-        """Raw float32 [N, 128], row for row with the points. Optional."""
+        """Raw float32 [N, width], row for row with the points. Optional."""
         return self.array("multiview", scan_id)

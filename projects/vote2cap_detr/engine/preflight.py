@@ -8,9 +8,11 @@ from mmengine.config import Config
 from mmengine.optim import build_optim_wrapper
 from mmengine.registry import init_default_scope
 
+from ..datasets.prepared import image_network_of
 from ..datasets.wrappers import unwrapped
 from ..errors import InputError
 from ..io.configs import config_errors
+from ..parts import build_part
 
 
 def check_data(config: Config, loader: str) -> Any:
@@ -31,14 +33,26 @@ def _check_fit(dataset: Any, config: Config, loader: str) -> None:
             f"{dataset.ann_file}: has the classes {found}, but model.classes is {wanted}."
         )
     preprocessor = config.model.data_preprocessor
-    if "multiview" in preprocessor.features and not dataset.multiview:
-        raise InputError(f"the model needs multi-view features: set {loader}.dataset.multiview.")
+    if "multiview" in preprocessor.features:
+        _check_features(dataset, build_part(preprocessor).image_network.settings, loader)
     samplers = [step for step in dataset.pipeline.transforms if hasattr(step, "num_points")]
     if samplers and samplers[-1].num_points != preprocessor.num_points:
         raise InputError(
             f"{config.filename}: the pipeline of {loader} samples {samplers[-1].num_points} "
             f"points, but model.data_preprocessor.num_points is {preprocessor.num_points}."
         )
+
+
+def _check_features(dataset: Any, wanted: dict[str, Any], loader: str) -> None:
+    if not dataset.multiview:
+        raise InputError(f"the model needs multi-view features: set {loader}.dataset.multiview.")
+    for scan in map(dataset.get_data_info, range(len(dataset))):
+        if (found := image_network_of(scan)) != wanted:
+            raise InputError(
+                f"{dataset.ann_file}: the features of {scan['scan_id']} are from {found}, but the "
+                f"model's image network is {wanted}. Run tools/create_data.py again, with --frames "
+                "DIR and the model's --config."
+            )
 
 
 def check_model(config: Config, from_detector: bool) -> None:

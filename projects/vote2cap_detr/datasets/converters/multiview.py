@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,8 @@ from scipy.spatial import KDTree
 
 from ...errors import InputError
 from ...io.files import fingerprint
-from ..prepared import COLUMNS, FORMAT_VERSION
+from ..prepared import COLUMNS, FORMAT_VERSION, PAPER_NETWORK
+from .parallel import map_scans
 from .scan2cap_scan import Scan2CapScan
 from .source import ScanSource
 from .store import ScanStore
@@ -60,13 +62,17 @@ class MultiviewFile:
     def finished(self, store: ScanStore, scan_id: str) -> bool:
         return store.has_features(scan_id, self._fingerprint())
 
-    def convert(self, store: ScanStore, scan_id: str) -> None:
+    def convert(self, store: ScanStore, sources: Sequence[ScanSource], workers: int | None) -> None:
+        scan_ids = [scan.scan_id for scan in sources]
+        map_scans(partial(self._convert, store), scan_ids, "Multi-view features", workers)
+
+    def _convert(self, store: ScanStore, scan_id: str) -> None:
         stamp = self._fingerprint()
         with self._open() as file:
             features = file[scan_id][:]
         if not np.isfinite(features).all():
             raise InputError(f"{self.path}: {scan_id} has features that are not finite.")
-        store.write_features(scan_id, features, stamp)
+        store.write_features(scan_id, features, stamp, PAPER_NETWORK)
 
     def _open(self) -> Any:
         import h5py

@@ -8,7 +8,7 @@ from ..prepared import SCANNET_CLASSES
 from .descriptions import read_description_table
 from .scannet_folder import ScanNetFolder, split_list_name
 from .source import Sampling
-from .splits import Split, convert_splits
+from .splits import Features, Split, convert_splits
 
 
 def convert_nr3d(
@@ -18,7 +18,7 @@ def convert_nr3d(
     *,
     meta_dir: str | Path | None = None,
     vocabulary: str | Path | None = None,
-    multiview: str | Path | None = None,
+    multiview: str | Path | Features | None = None,
     seed: int = 0,
     workers: int | None = None,
 ) -> None:

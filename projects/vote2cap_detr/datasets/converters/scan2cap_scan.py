@@ -1,6 +1,7 @@
 """One scan in the `scannet_data` folder that Scan2Cap, ScanRefer and their successors prepare."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ..prepared import ObjectRecord
 from .nyu40 import class_label
+from .scannet_scan import read_alignment
 from .source import SourceScan
 
 VERTICES_ENDING = "_aligned_vert.npy"
@@ -19,11 +21,37 @@ class Scan2CapScan:
 
     scan_id: str
     folder: Path
+    meta_dirs: Sequence[Path] = field(default=(), repr=False)  # `read` does not depend on them
 
     @property
     def files(self) -> list[Path]:
         endings = (VERTICES_ENDING, "_ins_label.npy", "_aligned_bbox.npy")
         return [self.folder / f"{self.scan_id}{ending}" for ending in endings]
+
+    @property
+    def raw_file(self) -> Path:
+        """Its points before the alignment, or else ScanNet's file that holds the alignment."""
+        if _marks_test_scan(self._boxes()):  # which is never aligned
+            return self.files[0]
+        unaligned, info = self.folder / f"{self.scan_id}_vert.npy", f"{self.scan_id}.txt"
+        places = (info, f"{self.scan_id}/{info}", f"scans/{self.scan_id}/{info}")
+        paths = (unaligned, *(folder / place for folder in self.meta_dirs for place in places))
+        if found := next(filter(Path.is_file, paths), None):
+            return found
+        raise InputError(
+            f"{unaligned} is missing, and the frames' poses go with those unaligned points. In "
+            f"its place, name a folder with ScanNet's scans/{self.scan_id}/{info} as --meta-dir."
+        )
+
+    def raw_positions(self) -> np.ndarray:
+        path, aligned = self.raw_file, self.points()
+        if path.suffix == ".txt":
+            alignment = read_alignment(path)
+            return np.linalg.solve(alignment[:3, :3], (aligned[:, :3] - alignment[:3, 3]).T).T
+        raw = _open_array(path, aligned.shape)
+        if not np.array_equal(raw[:, 3:6], aligned[:, 3:6]):
+            raise InputError(f"{path}: holds another sample of the scan than {self.files[0]}.")
+        return raw[:, :3]
 
     def object_ids(self) -> range | None:
         """Walls and objects that lost their points leave no trace, so gaps count as objects."""

@@ -78,7 +78,7 @@ class ScanNetFolder:
 
     def _scan(self, scan_id: str) -> ScanSource:
         if self.arrays is not None:
-            return Scan2CapScan(scan_id, self.arrays)
+            return Scan2CapScan(scan_id, self.arrays, self.meta_dirs)
         if (folder := self.root / "scans_test" / scan_id).is_dir():
             return UnlabelledScan(scan_id, ScanFiles.in_folder(folder).mesh, self.sampling)
         paths = ScanFiles.in_folder(self.root / "scans" / scan_id)

@@ -50,6 +50,20 @@ class _Group(NamedTuple):
     segments: list[int]
 
 
+def read_alignment(path: Path) -> np.ndarray:
+    """[4, 4], from the raw frame to the aligned one."""
+    line = re.search(r"^\s*axisAlignment\s*=(.*)", read_text(path), re.MULTILINE)
+    if line is None:
+        raise InputError(
+            f"{path}: has no axisAlignment, so this is ScanNet v1. The descriptions use the "
+            "object ids of v2: download that."
+        )
+    try:
+        return np.array(line[1].split(), dtype=float).reshape(4, 4)
+    except ValueError as error:
+        raise InputError(f"{path}: axisAlignment must be 16 numbers.") from error
+
+
 @dataclass(frozen=True)
 class UnlabelledScan:
     """A folder of `scans_test`: a mesh alone, which stays in its raw frame."""
@@ -61,6 +75,13 @@ class UnlabelledScan:
     @property
     def files(self) -> list[Path]:
         return [self.mesh]
+
+    @property
+    def raw_file(self) -> Path:
+        return self.mesh
+
+    def raw_positions(self) -> np.ndarray:
+        return self.read().points[:, :3]
 
     def object_ids(self) -> None:
         return None
@@ -84,8 +105,15 @@ class LabelledScan:
     def files(self) -> list[Path]:
         return list(self.paths)
 
+    @property
+    def raw_file(self) -> Path:
+        return self.paths.mesh
+
+    def raw_positions(self) -> np.ndarray:
+        return UnlabelledScan(self.scan_id, self.paths.mesh, self.sampling).raw_positions()
+
     def object_ids(self) -> set[int]:
-        self._alignment()  # refuses ScanNet v1, whose ids mean other objects
+        read_alignment(self.paths.info)  # refuses ScanNet v1, whose ids mean other objects
         return set(self.object_nyu40_ids())
 
     def object_nyu40_ids(self) -> dict[int, int]:
@@ -96,7 +124,7 @@ class LabelledScan:
 
     def read_whole(self) -> SourceScan:
         """Every vertex, aligned. Normals are not turned, as the released weights expect."""
-        points, alignment = read_mesh_vertices(self.paths.mesh), self._alignment()
+        points, alignment = read_mesh_vertices(self.paths.mesh), read_alignment(self.paths.info)
         points[:, :3] = np.einsum("ij,nj->ni", alignment[:3, :3], points[:, :3]) + alignment[:3, 3]
         instances = self._instances(len(points))
         objects = []
@@ -109,19 +137,6 @@ class LabelledScan:
                     ObjectRecord(object_id=object_id, label=label, box=box, descriptions=[])
                 )
         return SourceScan(points, instances, objects)
-
-    def _alignment(self) -> np.ndarray:
-        path = self.paths.info
-        line = re.search(r"^\s*axisAlignment\s*=(.*)", read_text(path), re.MULTILINE)
-        if line is None:
-            raise InputError(
-                f"{path}: has no axisAlignment, so this is ScanNet v1. The descriptions use the "
-                "object ids of v2: download that."
-            )
-        try:
-            return np.array(line[1].split(), dtype=float).reshape(4, 4)
-        except ValueError as error:
-            raise InputError(f"{path}: axisAlignment must be 16 numbers.") from error
 
     def _groups(self) -> list[_Group]:
         path, groups = self.paths.aggregation, []

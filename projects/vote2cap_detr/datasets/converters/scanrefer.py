@@ -7,7 +7,7 @@ from ..prepared import SCANNET_CLASSES
 from .descriptions import read_scanrefer, scanrefer_name
 from .scannet_folder import ScanNetFolder, split_list_name
 from .source import POINTS_PER_SCAN, Sampling
-from .splits import SPLITS, Split, convert_splits
+from .splits import SPLITS, Features, Split, convert_splits
 from .tables import read_scan_ids
 
 
@@ -18,7 +18,7 @@ def convert_scanrefer(
     *,
     meta_dir: str | Path | None = None,
     vocabulary: str | Path | None = None,
-    multiview: str | Path | None = None,
+    multiview: str | Path | Features | None = None,
     seed: int = 0,
     max_points: int = POINTS_PER_SCAN,
     workers: int | None = None,

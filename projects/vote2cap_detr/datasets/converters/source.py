@@ -50,3 +50,14 @@ class ScanSource(Protocol):
         """All objects, boxed or not, or None if unlabelled. Quick, and checks what it reads."""
 
     def read(self) -> SourceScan: ...
+
+
+class FilmedScan(ScanSource, Protocol):
+    """A scan whose video frames are posed in its raw frame, before any alignment."""
+
+    @property
+    def raw_file(self) -> Path:
+        """What tells where its points lay."""
+
+    def raw_positions(self) -> np.ndarray:
+        """[N, 3]: where the points lay that `read` gives."""

@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from ...errors import InputError
 from ...io.files import read_json, write_json
@@ -32,23 +31,35 @@ class Split:
     descriptions: Sequence[Description] = ()
 
 
+class Features(Protocol):
+    """Where multi-view features come from. Each kind knows which sources it can serve."""
+
+    def check(self, sources: Sequence[Any]) -> None:
+        """Comes first, and refuses what is quick to find."""
+
+    def finished(self, store: ScanStore, scan_id: str) -> bool: ...
+
+    def convert(self, store: ScanStore, sources: Sequence[Any], workers: int | None) -> None: ...
+
+
 def convert_splits(
     splits: Sequence[Split],
     classes: Sequence[str],
     out_dir: str | Path,
     vocabulary: str | Path | None = None,
-    multiview: str | Path | None = None,
+    multiview: str | Path | Features | None = None,
     workers: int | None = None,
     review: Callable[[dict[str, Any]], None] | None = None,
 ) -> None:
     """The vocabulary takes its name from the last split's source.
 
+    `multiview` is a `FrameFeatures`, or the Scan2Cap layout's HDF5 file.
     `review` gets each scan's `SourceScan.notes` by its id, and may refuse to have them indexed.
     """
     folder = PreparedFolder(Path(out_dir))
     scans = list({scan.scan_id: scan for split in splits for scan in split.scans}.values())
     words = read_vocabulary(vocabulary) if vocabulary else None
-    features = MultiviewFile(Path(multiview)) if multiview else None
+    features = MultiviewFile(Path(multiview)) if isinstance(multiview, str | Path) else multiview
     _check_objects(splits, scans)
     _report_overlap(splits)
     if features:
@@ -57,7 +68,7 @@ def convert_splits(
     own = [folder.index(split.source, split.name) for split in splits]
     markers = _convert_scans(scans, folder, own, workers)
     if features:
-        _convert_features(features, markers, folder, own, workers)
+        _convert_features(features, scans, folder, own, workers)
     if review:
         review({scan_id: marker["notes"] for scan_id, marker in markers.items()})
 
@@ -148,15 +159,17 @@ def _convert_scans(
 
 
 def _convert_features(
-    features: MultiviewFile,
-    scan_ids: Collection[str],
+    features: Features,
+    scans: Sequence[ScanSource],
     folder: PreparedFolder,
     own: list[Path],
     workers: int | None,
 ) -> None:
-    waiting = [name for name in scan_ids if not features.finished(ScanStore(folder), name)]
-    with _store_for(waiting, folder, own) as store:
-        map_scans(partial(features.convert, store), waiting, "Multi-view features", workers)
+    waiting = [scan for scan in scans if not features.finished(ScanStore(folder), scan.scan_id)]
+    if done := len(scans) - len(waiting):
+        print(f"{done} of {len(scans)} scans already have their multi-view features.")
+    with _store_for({scan.scan_id for scan in waiting}, folder, own) as store:
+        features.convert(store, waiting, workers)
 
 
 @contextmanager

@@ -17,10 +17,10 @@ import numpy as np
 from ...errors import InputError
 from ...io.files import atomic_path, fingerprint, read_json, write_json
 from ..checksums import file_checksum
-from ..prepared import FORMAT_VERSION, Kind, PreparedFolder, ScanRecord
+from ..prepared import FORMAT_VERSION, PAPER_NETWORK, Kind, PreparedFolder, ScanRecord
 from .source import ScanSource
 
-Marker = dict[str, Any]  # `fingerprint` and `checksums`; a scan's also `record` and `notes`
+Marker = dict[str, Any]  # `fingerprint` and `checksums`, and `record` and `notes` or a network
 
 
 def _fingerprint(source: ScanSource) -> str:
@@ -62,21 +62,31 @@ class ScanStore:
         marker = {"fingerprint": stamp, "record": record, "notes": scan.notes}
         return self._write("scans", scan_id, {"points": points, "instances": instances}, marker)
 
-    def write_features(self, scan_id: str, features: np.ndarray, stamp: str) -> None:
+    def write_features(
+        self, scan_id: str, features: np.ndarray, stamp: str, network: dict[str, Any]
+    ) -> None:
+        marker: Marker = {"fingerprint": stamp}
+        if network != PAPER_NETWORK:
+            marker["image_network"] = network
         features = np.ascontiguousarray(features, "<f4")
-        self._write("multiview", scan_id, {"multiview": features}, {"fingerprint": stamp})
+        self._write("multiview", scan_id, {"multiview": features}, marker)
 
     def record(self, marker: Marker) -> ScanRecord:
-        """With the checksums of all the scan's files, whichever conversion wrote them."""
-        features = self._read("multiview", marker["record"]["scan_id"]).get("checksums", {})
-        return marker["record"] | {"checksums": marker["checksums"] | features}
+        """With what is known of all the scan's files, whichever conversion wrote them."""
+        features = self._read("multiview", marker["record"]["scan_id"])
+        known = {"checksums": marker["checksums"] | features.get("checksums", {})}
+        if "image_network" in features:
+            known["image_network"] = features["image_network"]
+        return marker["record"] | known
 
     def _write(
         self, group: str, scan_id: str, arrays: dict[Kind, np.ndarray], marker: Marker
     ) -> Marker:
         checksums = {kind: zlib.crc32(array.data) for kind, array in arrays.items()}
         former = {kind: self._former(group, kind, scan_id) for kind in arrays}
-        if former not in (checksums, {"multiview": None}):  # first features contradict no index
+        # An index that knows of no features takes any that it finds for the paper's.
+        as_assumed = former == {"multiview": None} and "image_network" not in marker
+        if former != checksums and not as_assumed:
             for path in self.indexes:
                 path.unlink(missing_ok=True)
         self._marker(group, scan_id).unlink(missing_ok=True)

@@ -1,0 +1,3 @@
+_base_ = "vote2cap_scanrefer_multiview.py"
+
+model = dict(data_preprocessor=dict(image_network=dict(type="DINOv2", width=128)))
