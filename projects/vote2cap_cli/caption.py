@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ._drawing import add_score_threshold
 from ._frame import add_frame_arguments
+from ._video import add_video_arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,6 +49,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_score_threshold(parser)
     add("--show", action="store_true", help="open each result in a browser")
     add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    add_video_arguments(parser, "the scan's frames, or a folder of them for each scan")
 
 
 def run(args: Namespace) -> None:
@@ -58,7 +60,7 @@ def run(args: Namespace) -> None:
     from vote2cap_detr.apis.scan_inputs import list_scans
     from vote2cap_detr.io.scans.colors import NEUTRAL_GRAY
     from vote2cap_detr.preparation.options import ScanOptions
-    from vote2cap_detr.pretrained.releases import DEFAULT_RELEASE
+    from vote2cap_detr.pretrained.releases import DEFAULT_MULTIVIEW_RELEASE, DEFAULT_RELEASE
 
     if args.fill_color == []:
         args.fill_color = NEUTRAL_GRAY
@@ -69,9 +71,11 @@ def run(args: Namespace) -> None:
     if args.boxes:  # a table in a folder of scans looks like one of them
         table = Path(args.boxes).resolve()
         scans = [scan for scan in scans if Path(scan).resolve() != table] or scans
-    weights = args.weights or DEFAULT_RELEASE
+    weights = args.weights or (DEFAULT_MULTIVIEW_RELEASE if args.frames else DEFAULT_RELEASE)
     caption_scans(
-        Vote2CapInferencer(args.config, weights, device=args.device, vocabulary=args.vocabulary),
+        Vote2CapInferencer(
+            args.config, weights, args.device, args.vocabulary, image_weights=args.image_weights
+        ),
         scans,
         out_dir=args.out_dir,
         boxes=args.boxes,

@@ -121,13 +121,6 @@ def test_the_command_goes_on_past_a_bad_file(tiny_checkpoint, tmp_path, capsys):
     assert best["caption"] in printed.out
 
 
-def test_multiview_models_are_refused(tiny_checkpoint, inferencer, monkeypatch):
-    monkeypatch.setattr(inferencer.model.data_preprocessor, "features", ("multiview", "height"))
-    monkeypatch.setattr("vote2cap_detr.apis.inferencer.model_with", lambda *_: inferencer.model)
-    with pytest.raises(InputError, match="needs multi-view"):
-        Vote2CapInferencer(tiny_checkpoint)
-
-
 def test_a_config_beside_the_weights_replaces_their_settings(inferencer, tiny_checkpoint):
     config = read_config("vote2cap_quickstart", {"model.caption_head.max_steps": 2})
     brief = Vote2CapInferencer(config, tiny_checkpoint, device="cpu")

@@ -58,6 +58,8 @@ def _caption(inferencer: Vote2CapInferencer, scan: Source, options: dict[str, An
     (sample,) = inferencer(scan, return_datasamples=True, **options)["predictions"]
     record = to_record(sample, inferencer.model.dataset_meta["classes"])
     lines = [*_summary(sample.scan_id, record), *_best_matches(record)]
+    if sample.coverage:
+        lines.insert(1, f"  {sample.coverage}")
     if options.get("features"):
         lines.append(f"  The features are in {ScanOutputs(Path(), sample.scan_id).features}")
     # A file's name may hold bytes that are no text.

@@ -24,13 +24,15 @@ from ..io.files import fingerprint, write_json
 from ..io.scans import PointArray, read_scan, scan_files, scan_from_array, scan_name
 from ..models import CaptioningDetector
 from ..models.readouts import Readouts
+from ..multiview import Frames, Projector
 from ..preparation.options import ScanOptions
 from ..preparation.prepared_scan import PreparedScan, prepare
-from ..pretrained.releases import DEFAULT_RELEASE, PathLike, read_weights
+from ..pretrained.releases import DEFAULT_MULTIVIEW_RELEASE, DEFAULT_RELEASE, PathLike, read_weights
 from ..visualization import CaptionVisualizer
 from .features import feature_arrays, write_features
 from .loading import model_with
 from .ranking import Search, read_searches
+from .scan_frames import frames_of, with_features
 from .scan_inputs import Inputs, Source, pair_with_boxes
 from .scan_objects import predict_scan
 from .scan_outputs import ScanOutputs, picture_names
@@ -47,6 +49,7 @@ class Vote2CapInferencer(Base3DInferencer):
         weights: A released model's name, or a checkpoint. The default is the best released model
             for plain scans.
         vocabulary: The file that belongs to a checkpoint in the authors' format.
+        image_weights: For a multi-view model, its image network's file. Calls then name `frames`.
     """
 
     preprocess_kwargs = {field.name for field in fields(ScanOptions)}  # noqa: RUF012
@@ -64,15 +67,23 @@ class Vote2CapInferencer(Base3DInferencer):
         device: str | None = None,
         vocabulary: PathLike | None = None,
         show_progress: bool = True,
+        image_weights: PathLike | None = None,
     ) -> None:
         if not weights:
             if isinstance(model, Config):
                 raise InputError("a config holds no weights. Name a checkpoint as `weights`.")
-            model, weights = None, model or DEFAULT_RELEASE
+            default = DEFAULT_MULTIVIEW_RELEASE if image_weights else DEFAULT_RELEASE
+            model, weights = None, model or default
         self._config = model if model is None or isinstance(model, Config) else read_config(model)
         self.vocabulary = vocabulary
         super().__init__(weights=weights, device=choose_device(device))
         self.show_progress = show_progress
+        inputs = self.model.data_preprocessor
+        if image_weights and not inputs.image_network:
+            raise InputError(f"{weights}: takes no multi-view features, so leave out --enet.")
+        self._projector: Projector | None = None
+        if inputs.image_network:
+            self._projector = Projector(inputs.image_network, image_weights, inputs.device)
 
     def __call__(
         self, inputs: Inputs, batch_size: int = 1, return_datasamples: bool = False, **kwargs: Any
@@ -98,12 +109,14 @@ class Vote2CapInferencer(Base3DInferencer):
         results: dict[str, list] = {"predictions": [], "visualization": []}
         quiet = not self.show_progress or len(sources) < 2
         for source, boxes in tqdm(sources, unit="scan", disable=quiet):
-            scan = self._prepare(source, options)
+            frames = frames_of(source, options, needed=bool(self._projector))
+            scan, coverage = self._prepare(source, options), None
+            if frames and self._projector:
+                scan, coverage = with_features(scan, frames, self._projector, self.show_progress)
             sample = predict_scan(partial(self._run, batch_size), scan, readouts, boxes)
             asked = options, readouts, searches, boxes and boxes.checksum
-            sample.set_metainfo(
-                dict(self._names(source, asked, drawing, out_dir), searches=searches)
-            )
+            names = self._names(source, frames, asked, drawing, out_dir)
+            sample.set_metainfo(dict(names, searches=searches, coverage=coverage))
             if out_dir and not drawing.get("no_save_vis"):
                 ScanOutputs(Path(out_dir), sample.scan_id).clear_pictures()
             prediction = self.pred2dict(sample, "" if saving.get("no_save_pred") else out_dir)
@@ -133,9 +146,11 @@ class Vote2CapInferencer(Base3DInferencer):
         """Whether the files of this call are all there, made from the scan as it is now."""
         scan_options, uses, drawing, _ = self._dispatch_kwargs(**kwargs)
         boxes = _boxes_in(source, uses.get("boxes"))
-        asked = ScanOptions(**scan_options), *self.read_uses(**uses), boxes and boxes.checksum
+        options = ScanOptions(**scan_options)
+        asked = options, *self.read_uses(**uses), boxes and boxes.checksum
         try:
-            names = self._names(source, asked, drawing, out_dir)
+            frames = frames_of(source, options, needed=bool(self._projector))
+            names = self._names(source, frames, asked, drawing, out_dir)
         except OSError:  # reading the scan will say why
             return False
         outputs = ScanOutputs(Path(out_dir), names["scan_id"])
@@ -197,16 +212,12 @@ class Vote2CapInferencer(Base3DInferencer):
 
     def _init_model(self, cfg: object, weights: PathLike, device: str) -> CaptioningDetector:
         with checkpoint_errors(weights):
-            model = model_with(read_weights(weights, self.vocabulary), device, self._config)
-        if "multiview" in model.data_preprocessor.features:
-            raise InputError(
-                f"{weights}: this model needs multi-view features, which a plain scan lacks. "
-                f"Use one that takes colour and normals, such as {DEFAULT_RELEASE}."
-            )
-        return model
+            return model_with(read_weights(weights, self.vocabulary), device, self._config)
 
     def _init_pipeline(self, cfg: object) -> Callable:
-        load = LoadPointsFromDict(coord_type="DEPTH", load_dim=9, use_dim=9, shift_height=True)
+        network = self.model.data_preprocessor.image_network
+        width = 9 + (network.width if network else 0)
+        load = LoadPointsFromDict("DEPTH", load_dim=width, use_dim=width, shift_height=True)
         return Compose([load, PackScan()])
 
     def _init_collate(self, cfg: object) -> Callable:
@@ -241,7 +252,12 @@ class Vote2CapInferencer(Base3DInferencer):
         return results
 
     def _names(
-        self, source: Source, asked: tuple, drawing: dict, out_dir: PathLike | None
+        self,
+        source: Source,
+        frames: Frames | None,
+        asked: tuple,
+        drawing: dict,
+        out_dir: PathLike | None,
     ) -> dict[str, Any]:
         name, origin, stamp = "scan", None, None
         if not isinstance(source, PointArray):
@@ -249,7 +265,11 @@ class Vote2CapInferencer(Base3DInferencer):
             name, origin = scan_name(path), str(path.resolve())
             if out_dir:
                 drawn = drawing.get("draw_pred", True), float(drawing.get("pred_score_thr", 0))
-                stamp = fingerprint(self._checksum, asked, drawn, files=scan_files(path))
+                files = [*scan_files(path)]
+                files += (
+                    [*frames.files, self._projector.weights] if frames and self._projector else []
+                )
+                stamp = fingerprint(self._checksum, asked, drawn, files=files)
         if out_dir:
             name = ScanOutputs.of(Path(out_dir), name, origin).name
         return dict(scan_id=name, source=origin, fingerprint=stamp)

@@ -62,6 +62,7 @@ class CaptionedScan(TypedDict):
     tiles: int
     objects: list[CaptionedObject]
     rankings: NotRequired[list[Ranking]]
+    coverage: NotRequired[dict[str, float]]  # by video frames
 
 
 def placed_boxes(sample: Det3DDataSample) -> PlacedBoxes:
@@ -109,6 +110,8 @@ def to_record(sample: Det3DDataSample, classes: Sequence[str]) -> CaptionedScan:
         tiles=sample.num_tiles,
         objects=objects,
     )
+    if coverage := sample.get("coverage"):
+        record["coverage"] = asdict(coverage)
     if "sentence_fits" in found:
         ranked = match_probabilities(found).T.sort(descending=True, stable=True)
         record["rankings"] = [

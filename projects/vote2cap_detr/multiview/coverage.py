@@ -45,7 +45,7 @@ class Agreement:
 
     def add_colors(self, of_points: np.ndarray, of_pixels: np.ndarray) -> None:
         """Both [K, 3]. Each frame's mean is left out, since it follows the exposure."""
-        if len(of_points):
+        if (of_points != of_points[:1]).any():  # points of one colour tell nothing
             both = np.array([of_points, of_pixels], np.float64)
             both -= both.mean(axis=1, keepdims=True)
             self._color_products += np.einsum("akc,bkc->ab", both, both)

@@ -36,7 +36,9 @@ class ENet(ImageNetwork):
 
     def find_weights(self, named: Path | None) -> Path:
         if named is None:
-            raise InputError(f"name ENet's weights with --enet FILE. {_SOURCE}.")
+            raise InputError(
+                f"multi-view features need --frames DIR, and ENet as --enet FILE. {_SOURCE}."
+            )
         return named
 
     def load(self, weights: Path) -> nn.Module:

@@ -50,6 +50,10 @@ class Frame:
             normals = normals @ self.rotation.T.astype(np.float32)
         return Scan(positions, scan.colors, normals, "z")
 
+    def positions_in_file(self, positions: np.ndarray) -> np.ndarray:
+        """float64 [N, 3], from the model's."""
+        return positions @ (self.rotation / self.scale) + self.origin
+
     def to_file(self, boxes: np.ndarray) -> PlacedBoxes:
         """From the model's boxes [K, 6]: centre and size."""
         scaled = boxes.astype(np.float64) / self.scale

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from ..errors import InputError
 
@@ -20,6 +21,8 @@ class ScanOptions:
     seed: int = 0
     scale: float | None = None  # metres per unit of the file
     height: float | None = None  # metres from the lowest floor to the top, which gives the scale
+    frames: str | Path | None = None  # the folder of its video frames, for a multi-view model
+    frame_step: int | None = None  # by default all are used, unless they are a whole video
 
     @property
     def gives_scale(self) -> bool:

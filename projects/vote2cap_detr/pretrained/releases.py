@@ -17,7 +17,10 @@ RELEASES = {
     "vote2cap-scst": "vote2cap-detr/scanrefer_scst_vote2cap_detr_XYZ_RGB_NORMAL.pth",
     "vote2cap-mle": "vote2cap-detr/scanrefer_vote2cap_detr_XYZ_RGB_NORMAL.pth",
 }
-DEFAULT_RELEASE = "vote2cap-pp-scst"
+RELEASES |= {
+    f"{name}-multiview": file.replace("_RGB_", "_MULTIVIEW_") for name, file in RELEASES.items()
+}
+DEFAULT_RELEASE, DEFAULT_MULTIVIEW_RELEASE = "vote2cap-pp-scst", "vote2cap-pp-scst-multiview"
 VOCABULARY_URL = (
     "https://raw.githubusercontent.com/ch3cook-fdu/Vote2Cap-DETR/90d56dc"
     "/data/ScanRefer_vocabulary.json"
