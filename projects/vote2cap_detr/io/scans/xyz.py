@@ -75,6 +75,7 @@ def _parse(text: str) -> tuple[pd.DataFrame, Layout]:
     decimal = decimal_mark(head[layout.first_row :], layout)
     content = _FROM_HASH.sub(partial(_unless_comment, layout), text).encode()
     del text  # it may take gigabytes
+    content = content.replace(b"\0", "␀".encode())  # before 3.1, pandas would end a number there
     try:
         numbers = dict.fromkeys(layout.columns, np.float64)
         return _read_cells(content, layout, dtype=numbers, decimal=decimal), layout
