@@ -69,3 +69,17 @@ def depth_frame(yaw, pitch, height=1.4):
         near, far = near.max(axis=1), far.min(axis=1)
         depths = np.where((near > 0) & (near < far), np.minimum(near, depths), depths)
     return rays * depths[:, None], pose.inv().apply([0, 0, 1])
+
+
+def under_a_roof(points, slope, gabled):
+    """Closed by a ceiling that rises along x from 2 m, to a ridge or right across."""
+    rng = np.random.default_rng(0)
+    low, high = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
+
+    def roof(x):
+        run = np.minimum(x - low[0], high[0] - x) if gabled else x - low[0]
+        return 2 + np.tan(np.radians(slope)) * run
+
+    xy = rng.uniform(low, high, (int(400 * np.prod(high - low)), 2))
+    ceiling = np.c_[xy, roof(xy[:, 0]), np.full((len(xy), 3), 230)]
+    return np.vstack([points[points[:, 2] < roof(points[:, 0])], ceiling])

@@ -3,11 +3,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.preparation.scenes import furnished
 from tests.scan_files import box_room
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.scans import Scan, scan_from_array
 from vote2cap_detr.io.scans.normals import inward_normals
-from vote2cap_detr.preparation.cleaning import PointCounts, clean, first_occurrences
+from vote2cap_detr.preparation.cleaning import PointCounts, clean, first_occurrences, quantiles
 from vote2cap_detr.preparation.options import ScanOptions
 from vote2cap_detr.preparation.prepared_scan import prepare, sample_rows
 
@@ -20,6 +21,26 @@ def test_bad_points_are_dropped_and_counted():
     scan, counts = clean(Scan(np.r_[extra, ROOM[:, :3], ROOM[:5, :3]]))
     assert counts == PointCounts(read=len(ROOM) + 8, non_finite=2, repeated=5, stray=1)
     np.testing.assert_array_equal(scan.positions, ROOM[:, :3])
+
+
+@pytest.mark.parametrize(("count", "reach"), [(150, 30), (300, 15), (1200, 8)])
+def test_floaters_are_dropped_and_the_room_is_kept(count, reach):
+    room = furnished(0)[:, :3]
+    floaters = np.random.default_rng(0).uniform(-reach, reach, (count, 3))
+    scan, _ = clean(Scan(np.r_[room, floaters]))
+    np.testing.assert_array_equal(scan.positions[: len(room)], room)
+    assert (np.ptp(scan.positions, axis=0) < np.ptp(room, axis=0) + 1.5).all()
+
+
+def test_a_sparse_room_has_no_floaters():
+    assert clean(Scan(furnished(0)[:400, :3]))[1].stray == 0
+
+
+@given(st.integers(1, 300), st.floats(0, 1))
+def test_quantiles(count, share):
+    values = np.random.default_rng(count).normal(size=(count, 3))
+    expected = np.quantile(values, (0, share), axis=0, method="nearest")
+    np.testing.assert_array_equal(quantiles(values, (0, share)), expected)
 
 
 @given(st.lists(st.tuples(*[st.sampled_from([0.0, -0.0, 1.0, 2.0, 1e6 + 1e-4, 1e6])] * 3)))

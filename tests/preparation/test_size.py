@@ -3,7 +3,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.preparation.scenes import closed, frame_of, furnished, moved, stacked, standing_on
+from tests.preparation.scenes import (
+    closed,
+    depth_frame,
+    frame_of,
+    furnished,
+    moved,
+    stacked,
+    standing_on,
+)
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.preparation.options import METRES_PER_UNIT, ScanOptions
 
@@ -49,6 +57,14 @@ def test_a_house_in_feet_is_refused_and_a_house_in_metres_is_not():
         frame_of(moved(house, scale=3.28))
 
 
+@pytest.mark.parametrize("factor", [0.3, 2.3, 3.28])
+def test_one_view_without_scale_is_refused_by_its_cameras_height(factor):
+    points = depth_frame(10, 25)[0] * factor
+    with pytest.raises(InputError, match=r"view of a camera.*--units.*--scale"):
+        frame_of(points)
+    assert frame_of(points, scale=1 / factor).up == "-y"
+
+
 def test_only_one_way_to_give_the_scale_is_taken():
     with pytest.raises(InputError, match="only one"):
         ScanOptions(units="m", height=2.5)
@@ -61,6 +77,18 @@ def test_coordinates_that_float32_has_rounded_are_refused(shift, digits):
     assert frame_of(exact.round(digits)).up == "z"
     with pytest.raises(InputError, match="float32"):
         frame_of(exact.astype(np.float32).astype(float).round(digits), up="z", units="m")
+
+
+@pytest.mark.parametrize("shift", [(5e5, 5.4e6, 100), (3e6, 0, 0)])
+def test_rounded_coordinates_are_refused_after_a_move_to_the_origin(shift):
+    rounded = (ROOM[:, :3] + shift).astype(np.float32).astype(float)
+    with pytest.raises(InputError, match="float32"):
+        frame_of(rounded - rounded.mean(axis=0))
+
+
+@pytest.mark.parametrize("step", [0.02, 0.05, 1 / 16, 0.1])
+def test_a_voxel_grid_is_no_lost_precision(step):
+    assert frame_of(np.unique((ROOM[:, :3] / step).round(), axis=0) * step).up == "z"
 
 
 @pytest.mark.parametrize(("shift", "units"), [(1e5, "m"), (5e6, "mm")])

@@ -15,6 +15,7 @@ from tests.preparation.scenes import (
     moved,
     stacked,
     standing_on,
+    under_a_roof,
 )
 from tests.small_runs import ROOT
 from vote2cap_detr.errors import InputError
@@ -32,6 +33,15 @@ def test_a_closed_room_is_not_turned_over(seed, up, turn, tilt, with_colour):
     pose = standing_on(up) * Rotation.from_euler("zx", [turn, tilt], degrees=True)
     frame = frame_of(moved(closed(furnished(seed)), pose)[:, : 6 if with_colour else 3])
     assert frame.up == up
+    assert (frame.rotation @ pose.as_matrix())[2, 2] > np.cos(np.radians(1))
+
+
+@pytest.mark.parametrize("up", USUAL)
+@pytest.mark.parametrize(("slope", "gabled"), [(8, False), (14, False), (30, True), (40, True)])
+def test_a_room_is_levelled_by_its_floor_and_not_its_roof(slope, gabled, up):
+    pose = standing_on(up) * Rotation.from_euler("zx", [25, 5], degrees=True)
+    attic = under_a_roof(furnished(USUAL.index(up)), slope, gabled)
+    frame = frame_of(moved(attic, pose), units="m")
     assert (frame.rotation @ pose.as_matrix())[2, 2] > np.cos(np.radians(1))
 
 
@@ -110,6 +120,15 @@ def test_each_point_gets_its_storey(seeds, up, storey_height, with_ceilings):
     pose = standing_on(up) * Rotation.from_euler("zx", [20, 4], degrees=True)
     house = moved(stacked(rooms, storey_height), pose, shift=500)
     expected = np.repeat(np.arange(len(rooms)), [*map(len, rooms)])
+    np.testing.assert_array_equal(frame_of(house).storeys(house[:, :3]), expected)
+
+
+@pytest.mark.parametrize("slab", [0.15, 0.25, 0.4])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_ceiling_stays_with_the_storey_below(seed, slab):
+    lower, upper = (closed(room[room[:, 2] < 2.5], 2.5) for room in map(furnished, (seed, 3)))
+    house = stacked([lower, upper], 2.5 + slab)
+    expected = np.arange(len(house)) >= len(lower)
     np.testing.assert_array_equal(frame_of(house).storeys(house[:, :3]), expected)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ..io.scans import Scan
+from .axes import room_axes
 from .camera import find_camera
 from .cleaning import bulk_bounds
 from .frame import Frame
@@ -42,13 +43,13 @@ def find_frame(scan: Scan, options: ScanOptions) -> Frame:
     if options.align == "none":
         return frame
     if stance.has_floor or hints.camera:
-        normal = STANDING_UP[up] @ surfaces.common_normal(normal)
+        normal = STANDING_UP[up] @ stance.floor_normal()
         frame = replace(frame, levelling=Rotation.align_vectors([0, 0, 1], normal)[0])
     return replace(frame, turn=-surfaces.turned(frame.rotation).wall_angle())
 
 
 def _stand_up(surfaces: Surfaces, hints: Hints, options: ScanOptions) -> tuple[str, Stance]:
-    axes = surfaces.room_axes()
+    axes = room_axes(surfaces)
     ways = [options.up] if options.up else STANDING_UP
     stances = {up: _stance(surfaces, STANDING_UP[up] @ axes, options.height) for up in ways}
     up = likeliest_up(stances, hints)
@@ -56,8 +57,8 @@ def _stand_up(surfaces: Surfaces, hints: Hints, options: ScanOptions) -> tuple[s
         up = options.up or hints.convention or "z"
         return up, stances[up]
     # The size comes first: at a wrong one, no way up is clear.
-    if not options.gives_scale and hints.camera is None:
-        check_is_in_metres(stances, up)
+    if not options.gives_scale:
+        check_is_in_metres(stances, up, hints.camera)
     if not options.up:
         check_sure(stances, hints)
     return up, stances[up]

@@ -6,6 +6,8 @@ from typing import NoReturn
 import numpy as np
 
 from ..errors import InputError
+from .camera import Camera
+from .cleaning import bulk_bounds
 from .options import METRES_PER_UNIT, ScanOptions
 from .stance import Stance
 
@@ -17,9 +19,12 @@ ROOM_HEIGHTS = (1.9, 3.3)  # of a ceiling, in all but halls
 _MIN_LENGTH, _NARROWEST_ROOM = 1.0, 0.9
 _LOWEST_OPEN_ROOM, _USUAL_HEIGHT, _LOWEST_HALL, _TALLEST_HALL = 1.3, 2.5, 4.5, 12.0
 _TALLEST_BUILDING = 30.0
+_LOW_CAMERA, _HIGHEST_CAMERA, _CLOSE_UP = 0.9, 2.7, 1.3
+_COARSEST_GRID = 0.1
 _SMALLER_SCALES = (METRES_PER_UNIT["ft"], 0.5)
 _CLEAR_LEAD = 6  # of the score at a smaller scale
 _PROBE_POINTS = 1000
+_NAME_UNITS = f"Name its units with --units ({', '.join(METRES_PER_UNIT)})"
 
 
 def check_extent(extent: np.ndarray, scale: float, options: ScanOptions) -> None:
@@ -33,13 +38,27 @@ def check_extent(extent: np.ndarray, scale: float, options: ScanOptions) -> None
         _refuse(extent, scale, "too tall for a room")
 
 
-def check_is_in_metres(stances: Mapping[str, Stance], up: str) -> None:
+def check_is_in_metres(stances: Mapping[str, Stance], up: str, camera: Camera | None) -> None:
     stance = stances[up]
-    extent = np.ptp(np.quantile(stance.surfaces.positions, (0.005, 0.995), axis=0), axis=0)
-    if _is_too_small(stance, extent):
+    low, high = bulk_bounds(stance.surfaces.positions)
+    extent = high - low
+    if camera:
+        _check_view(stance.rotation @ camera.position - low, stance.surfaces.positions - low)
+    elif _is_too_small(stance, extent):
         _refuse(extent, 1, "too small for a room")
-    if extent[2] > ROOM_HEIGHTS[1] and _is_too_large(stances, up):
+    elif extent[2] > ROOM_HEIGHTS[1] and _is_too_large(stances, up):
         _refuse(extent, 1, "too large for the room that it shows")
+
+
+def _check_view(camera: np.ndarray, positions: np.ndarray) -> None:
+    """One view need not show a room's size, but it shows how high the camera was held."""
+    height, distance = camera[2], np.linalg.norm(positions - camera, axis=1).mean()
+    if height > _HIGHEST_CAMERA or (height < _LOW_CAMERA and distance < _CLOSE_UP):
+        raise InputError(
+            f"it is the view of a camera {height:.2g} m above the lowest point and "
+            f"{distance:.2g} m from what it sees, which is unusual in a room. {_NAME_UNITS}. If it "
+            "has none, as from a photograph, give --scale in metres per unit."
+        )
 
 
 def _is_too_small(stance: Stance, extent: np.ndarray) -> bool:
@@ -79,7 +98,7 @@ def _refuse(extent: np.ndarray, scale: float, fault: str) -> NoReturn:
     guess = f", probably --units {likeliest}" if misfits[likeliest] < np.log(2) else ""
     raise InputError(
         f"it measures {' × '.join(f'{side:.3g}' for side in extent * scale)} m, which is {fault}. "
-        f"Name its units with --units ({', '.join(METRES_PER_UNIT)}){guess}. If it has none, as "
+        f"{_NAME_UNITS}{guess}. If it has none, as "
         "from a video, give the room's --height in metres, or --scale in metres per unit."
     )
 
@@ -87,13 +106,23 @@ def _refuse(extent: np.ndarray, scale: float, fault: str) -> NoReturn:
 def check_precision(positions: np.ndarray, scale: float) -> None:
     """Refuse positions [N, 3] that were rounded to float32 far from the origin."""
     probe = positions[:: len(positions) // _PROBE_POINTS + 1]
-    values = probe[:, abs(probe).max(axis=0).argmax()]
+    if step := max(_float32_step(values, scale) for values in probe.T):
+        raise InputError(
+            f"its coordinates have been rounded to steps of {step * scale:.2g} m, as float32 does "
+            "far from the origin, and their precision is lost. Export it again from the original, "
+            "in double precision (LAS does that) or moved to the origin first."
+        )
+
+
+def _float32_step(values: np.ndarray, scale: float) -> float:
+    """Between the values, if it is too coarse, and otherwise 0."""
     rounded = values.astype(np.float32)
     step = float(np.spacing(abs(rounded).max()))
     # A text file holds such values only to its last digit.
     if step * scale > POINT_SPACING and abs(values - rounded).max() < step / 5:
-        raise InputError(
-            f"its coordinates are so large ({values[0]:,.0f}) that float32 has rounded them to "
-            f"steps of {step * scale:.2g} m, and their precision is lost. Export it again from the "
-            "original, in double precision (LAS does that) or moved to the origin."
-        )
+        return step
+    gaps = np.diff(np.unique(values))  # moving them to the origin afterwards leaves these
+    if len(gaps) < 3 or gaps.min() * scale < _COARSEST_GRID:
+        return 0
+    step = 2 ** np.log2(gaps.min()).round()
+    return step if np.allclose(gaps / step, (gaps / step).round(), atol=0.01) else 0

@@ -5,10 +5,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from .axes import common_normals
+from .cleaning import quantiles
 from .storeys import SLAB, floor_heights, storey_of
 from .surfaces import PROBE_SPACING, Surfaces
 
 _LEVEL, _UPRIGHT = np.cos(np.radians([20, 80]))
+_FLOOR_CONES = np.cos(np.radians([15, 10, 10, 10]))
 _PLAN_CELL = 0.25
 _SHELL = 0.15  # the thickness of floor and ceiling
 _FURNITURE_HEIGHT = 1.1
@@ -32,7 +35,7 @@ class Stance:
         self._cells = pd.factorize(cells * len(self.floors) + self._storeys)[0]
         self._heights = z - self.floors[self._storeys]
         self.storey_heights = np.array(
-            [np.quantile(self._heights[self._storeys == n], 0.995) for n in range(len(self.floors))]
+            [quantiles(self._heights[self._storeys == n], 0.995) for n in range(len(self.floors))]
         )
         self._depths = self.storey_heights[self._storeys] - self._heights
         self._between = (self._heights > _SHELL) & (self._depths > _SHELL)
@@ -41,6 +44,18 @@ class Stance:
     def height(self) -> float:
         """From the lowest floor to the top."""
         return self.floors[-1] + self.storey_heights[-1] - self.floors[0]
+
+    @property
+    def area(self) -> float:
+        return len(self._heights) * PROBE_SPACING**2
+
+    def floor_normal(self) -> np.ndarray:
+        """In the file's axes. Table tops are as level as the floor, but a ceiling may slope."""
+        low, normal = self.surfaces.normals[self._heights < _FURNITURE_HEIGHT], np.eye(3)[2]
+        for cone in _FLOOR_CONES:
+            normal = common_normals(normal, low, cone)
+            normal /= np.linalg.norm(normal)
+        return normal @ self.rotation
 
     @cached_property
     def floor_cover(self) -> float:
@@ -95,7 +110,7 @@ class Stance:
             + 3 * _majority(low[free_standing])
             - 5.5 * self._share(self._between & (abs(self._heights - 1.65) < 0.35))
             + 6.5 * np.log1p(_area(~self._square & self._between))
-            + 9 * np.log1p(_area(turned))
+            + 9 * np.log1p(_varied_area(self.surfaces.normals[turned]))
         )
 
     def _looks(self) -> float:
@@ -133,6 +148,13 @@ class Stance:
 
 def _area(points: np.ndarray) -> float:
     return np.count_nonzero(points) * PROBE_SPACING**2
+
+
+def _varied_area(normals: np.ndarray) -> float:
+    """Of upright surfaces, less any large plane: seen along its ridge, a roof is one."""
+    angles = np.degrees(np.arctan2(normals[:, 1], normals[:, 0])) % 180
+    counts = np.bincount((angles // 10).astype(np.intp), minlength=18)
+    return counts.clip(max=2 * quantiles(counts, 0.7) + _FEW_POINTS).sum() * PROBE_SPACING**2
 
 
 def _majority(votes: np.ndarray) -> float:

@@ -5,7 +5,7 @@ from scipy.ndimage import maximum_filter1d
 
 SLAB = 0.12  # points this near to a floor's height belong to it
 
-_LAYER = 0.1
+_LAYER, _SLICE, _THICKEST_SLAB = 0.1, 0.04, 0.55
 _STOREY_LAYERS = 20  # no storey is lower
 _WALL_LAYERS = slice(2, 12)  # above a floor
 # The share of what stands above a layer that the layer must show, to be a floor.
@@ -28,26 +28,43 @@ def floor_heights(heights: np.ndarray, level: np.ndarray, cells: np.ndarray) -> 
     cover = area / _cells_from_each_layer(taken, _STOREY_LAYERS).clip(min=taken.shape[1] / 4)
     upright = np.bincount(layers[~level], minlength=len(area) + _STOREY_LAYERS)
 
-    found = [int(np.argmax(cover >= min(_MIN_COVER, cover.max() / 2)))]
-    for layer in np.flatnonzero((cover >= _MIN_COVER) & (area >= _MIN_UPPER_CELLS)):
+    def bears_a_storey(layer: int) -> bool:
+        """Walls rise from a floor, but not from a ceiling. They pass tables, but not floors."""
         walls = upright[layer:][_WALL_LAYERS]
-        # Walls rise from a floor, but not from a ceiling. They pass a table, but end under a floor.
-        rising = walls.min() >= max(_MIN_WALL_POINTS, walls.max() / 10)
-        ending = upright[max(layer - 4, 0) : layer + 1].min() < np.median(walls[:5]) / 2
-        if layer >= found[-1] + _STOREY_LAYERS and rising and (ending or cover[layer] > _WHOLE):
-            found.append(int(layer))
+        if walls.min() < max(_MIN_WALL_POINTS, walls.max() / 10):
+            return False
+        above = taken[layer + 2 :][_WALL_LAYERS].any(axis=0)
+        borne = flat[layer : layer + 2, above].any(axis=0).mean() >= _MIN_COVER
+        ending = upright[layer - 4 : layer + 1].min() < np.median(walls[:5]) / 2
+        return borne and (ending or cover[layer] > _WHOLE)
 
     def exact_height(layer: int) -> float:
         fullest = layer + area[layer : layer + 3].argmax()
         on_it = level & (layers >= fullest) & (layers <= fullest + 1)
         return np.median(heights[on_it]) if on_it.any() else heights.min()
 
-    return np.array([*map(exact_height, found)])
+    last = int(np.argmax(cover >= min(_MIN_COVER, cover.max() / 2)))
+    floors = [exact_height(last)]
+    for layer in np.flatnonzero((cover >= _MIN_COVER) & (area >= _MIN_UPPER_CELLS)).tolist():
+        if layer >= last + _STOREY_LAYERS and bears_a_storey(layer):
+            last = layer
+            floors.append(_top_of_slab(heights, exact_height(last)))
+    return np.array(floors)
 
 
 def storey_of(heights: np.ndarray, floors: np.ndarray) -> np.ndarray:
     """[N]: the index in `floors` of each height's storey."""
     return np.searchsorted(floors[1:] - SLAB, heights)
+
+
+def _top_of_slab(heights: np.ndarray, surface: float) -> float:
+    """The surface may be the ceiling below. The floor then lies above the slab's empty inside."""
+    edges = surface + np.arange(-SLAB, 2 * _THICKEST_SLAB, _SLICE)
+    inside, walls = np.array_split(np.histogram(heights, edges)[0], 2)
+    emptiest = np.flatnonzero(inside == inside.min())[-1]
+    if inside[emptiest] >= np.median(walls) / 2:
+        return surface
+    return max(surface, edges[emptiest] + SLAB)
 
 
 def _cells_from_each_layer(grid: np.ndarray, depth: int) -> np.ndarray:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from ..io.scans import Scan
 from ..io.scans.normals import surface_normals
@@ -12,8 +11,6 @@ from .cleaning import one_per_voxel
 PROBE_SPACING = 0.12
 
 _MAX_PROBES = 100_000
-_CONES = np.cos(np.radians([15, 10, 10, 10]))
-_PARALLEL, _SQUARE = np.cos(np.radians([10, 80]))
 
 
 @dataclass(frozen=True)
@@ -62,29 +59,6 @@ class Surfaces:
         for cone in np.radians([20, 10, 10]):
             angle = np.angle(walls[abs(np.angle(walls / np.exp(1j * angle))) < 4 * cone].sum())
         return float(angle / 4)
-
-    def room_axes(self) -> np.ndarray:
-        """[3, 3]: the square directions that most surfaces face, nearest to x, y and z in turn."""
-        probe = self.normals[:: len(self.normals) // 2000 + 1]
-        candidates = np.concatenate([np.eye(3), probe[::10]])
-        cosines = abs(candidates @ probe.T)
-        facing, square = (cosines > _PARALLEL).sum(axis=1), (cosines < _SQUARE).sum(axis=1)
-        first = self.common_normal(candidates[(2 * facing + square).argmax()])
-        slant = abs(candidates @ first)
-        second = self.common_normal(candidates[np.where(slant < _SQUARE, facing, -slant).argmax()])
-        third = np.cross(first, second) / np.linalg.norm(np.cross(first, second))
-        axes = np.stack([first, np.cross(third, first), third])
-        axes = axes[linear_sum_assignment(abs(axes.T), maximize=True)[1]]
-        return axes * np.copysign(1, axes.diagonal())[:, None]
-
-    def common_normal(self, direction: np.ndarray) -> np.ndarray:
-        """What the surfaces that roughly face this way agree on."""
-        for cone in _CONES:
-            cosines = self.normals @ direction
-            total = (np.sign(cosines) * (abs(cosines) > cone)) @ self.normals
-            if total.any():
-                direction = total / np.linalg.norm(total)
-        return direction
 
 
 def _facing_inwards(positions: np.ndarray, normals: np.ndarray) -> np.ndarray | None:

@@ -22,7 +22,8 @@ _PRIORS = {"z": 0, "y": -0.7, "-y": -1, "-z": -6, "x": -6, "-x": -6}
 _BY_FORMAT = 1  # no more, since many programs write glTF as their points happen to lie
 _BY_GRAVITY = 2
 _BY_SCALE = 6  # where a height sets the scale, the way up that gives the widest room is likelier
-_VIEW_WEIGHT = 0.15  # one view shows little of a room, and often no floor
+_VIEW_WEIGHT = 0.12  # one view shows little of a room, and often no floor
+_WHOLE_ROOM = 15  # m² of surface; a part of a room says less
 _CLEAR_LEAD = 2
 _EXACT, _TURNED = np.cos(np.radians([1, 4]))
 
@@ -46,7 +47,8 @@ def check_sure(stances: Mapping[str, Stance], hints: Hints) -> None:
     if not stances[up].has_floor and hints.camera is None:
         raise InputError("no floor was found. Name the axis that points up with --up.")
     # Only convention tells floor from ceiling in a bare room, and there is nothing to miss.
-    if best - second < _CLEAR_LEAD and up != hints.fallback and not stances[up].is_bare:
+    bare_room = stances[up].is_bare and stances[up].area > _WHOLE_ROOM
+    if best - second < _CLEAR_LEAD and up != hints.fallback and not bare_room:
         raise InputError(
             f"it is not clear whether {up} or {other} points up. Pass --up={up} or --up={other}."
         )
@@ -63,4 +65,10 @@ def _odds(up: str, stance: Stance, hints: Hints) -> float:
     wall, _, floor = abs(stance.rotation).max(axis=1)
     levelled = floor > _EXACT and wall < _TURNED
     prior = _BY_FORMAT if up == hints.convention else _PRIORS[up]
-    return stance.score + prior + _BY_GRAVITY * levelled + _BY_SCALE * np.log(stance.surfaces.scale)
+    weight = np.clip(stance.area / _WHOLE_ROOM, _VIEW_WEIGHT, 1)
+    return (
+        weight * stance.score
+        + prior
+        + _BY_GRAVITY * levelled
+        + _BY_SCALE * np.log(stance.surfaces.scale)
+    )

@@ -5,7 +5,8 @@ from scipy.spatial import KDTree
 
 from ...ops.planes import plane_normals
 
-_NEIGHBOURS = 16
+_NEIGHBOURS, _LEAF_SIZE = 16, 24
+_CELL = 0.4
 _EYE_HEIGHT = 1.5
 _FLOOR_SLAB = 0.2
 _SIDED_SHARE = 0.8
@@ -13,9 +14,12 @@ _SIDED_SHARE = 0.8
 
 def surface_normals(positions: np.ndarray, queries: np.ndarray) -> np.ndarray:
     """[Q, 3] unit normals of planes fitted to each query's neighbours, facing either way."""
-    tree = KDTree(positions, balanced_tree=False)
-    neighbours = tree.query(queries, min(_NEIGHBOURS, len(positions)), workers=-1)[1]
-    return plane_normals(tree.data, neighbours.reshape(len(queries), -1))
+    tree = KDTree(positions, _LEAF_SIZE, balanced_tree=False)
+    order = np.argsort(np.floor(queries / _CELL) @ (1, 1e3, 1e6))  # keeps the tree in the cache
+    neighbours = tree.query(queries[order], min(_NEIGHBOURS, len(positions)), workers=-1)[1]
+    normals = np.empty(queries.shape)
+    normals[order] = plane_normals(tree.data, neighbours.reshape(len(queries), -1))
+    return normals
 
 
 def inward_normals(room: np.ndarray, rows: np.ndarray, given: np.ndarray | None) -> np.ndarray:
@@ -23,12 +27,12 @@ def inward_normals(room: np.ndarray, rows: np.ndarray, given: np.ndarray | None)
 
     `given` [N, 3] are kept where they are usable, but turned if they point into the floor.
     """
-    positions = room[rows]
+    positions = room.take(rows, axis=0)
     floor = np.percentile(room[:, 2], 1)
-    normals = np.zeros_like(positions) if given is None else given[rows].astype(np.float64)
-    lengths = np.linalg.norm(normals, axis=1)
+    normals = np.zeros_like(positions) if given is None else given.take(rows, axis=0).astype(float)
+    lengths = np.sqrt(np.einsum("ij,ij->i", normals, normals))
     usable = np.isfinite(lengths) & (lengths > 1e-6)
-    normals[usable] /= lengths[usable, None]
+    normals /= np.where(usable, lengths, 1)[:, None]
 
     on_floor = usable & (positions[:, 2] < floor + _FLOOR_SLAB) & (abs(normals[:, 2]) > 0.9)
     upward = np.mean(normals[on_floor, 2] > 0) if on_floor.any() else 1
@@ -38,6 +42,7 @@ def inward_normals(room: np.ndarray, rows: np.ndarray, given: np.ndarray | None)
         normals[~usable] = surface_normals(room, positions[~usable])
 
     unsided = ~usable | (upward < _SIDED_SHARE)
-    eye = np.append(room[:, :2].mean(axis=0), floor + _EYE_HEIGHT)
-    normals[unsided & (np.vecdot(normals, eye - positions) < 0)] *= -1
+    if unsided.any():
+        eye = np.array([room[:, 0].mean(), room[:, 1].mean(), floor + _EYE_HEIGHT])
+        normals[unsided & (np.vecdot(normals, eye - positions) < 0)] *= -1
     return normals
