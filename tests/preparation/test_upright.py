@@ -69,6 +69,13 @@ def test_a_close_call_is_refused_unless_the_format_settles_it():
     assert frame_of(either_way, up="-y").up == "-y"
 
 
+def test_a_corner_of_a_room_says_too_little_to_turn_it_over():
+    room = furnished(6)
+    corner = room[(room[:, :2] < room[:, :2].min(axis=0) + 1.6).all(axis=1)]
+    with pytest.raises(InputError, match="not clear"):
+        frame_of(corner, units="m")
+
+
 def test_the_room_overrules_the_format_and_align_none():
     assert frame_of(furnished(0), convention="y").up == "z"
     frame = frame_of(moved(furnished(0), standing_on("y")), align="none")

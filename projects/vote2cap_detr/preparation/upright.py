@@ -24,7 +24,7 @@ _BY_GRAVITY = 2
 _BY_SCALE = 6  # where a height sets the scale, the way up that gives the widest room is likelier
 _VIEW_WEIGHT = 0.12  # one view shows little of a room, and often no floor
 _WHOLE_ROOM = 15  # m² of surface; a part of a room says less
-_CLEAR_LEAD = 2
+_CLEAR_LEAD, _CLEAR_LEAD_OF_A_PART = 1.5, 2
 _EXACT, _TURNED = np.cos(np.radians([1, 4]))
 
 
@@ -46,9 +46,10 @@ def check_sure(stances: Mapping[str, Stance], hints: Hints) -> None:
     (best, up), (second, other), *_ = _ranked(stances, hints)
     if not stances[up].has_floor and hints.camera is None:
         raise InputError("no floor was found. Name the axis that points up with --up.")
+    is_whole = stances[up].area > _WHOLE_ROOM
+    lead = _CLEAR_LEAD if is_whole and hints.camera is None else _CLEAR_LEAD_OF_A_PART
     # Only convention tells floor from ceiling in a bare room, and there is nothing to miss.
-    bare_room = stances[up].is_bare and stances[up].area > _WHOLE_ROOM
-    if best - second < _CLEAR_LEAD and up != hints.fallback and not bare_room:
+    if best - second < lead and up != hints.fallback and not (is_whole and stances[up].is_bare):
         raise InputError(
             f"it is not clear whether {up} or {other} points up. Pass --up={up} or --up={other}."
         )
