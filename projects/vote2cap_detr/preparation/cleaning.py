@@ -114,7 +114,7 @@ def _are_new(keys: np.ndarray) -> np.ndarray:
 
 
 def _in_all_columns(mask: np.ndarray) -> np.ndarray:
-    return mask.T.copy().all(axis=0)  # several times as fast as along the short rows
+    return np.logical_and.reduce(mask.T.copy())  # several times as fast as along the short rows
 
 
 def _count(mask: np.ndarray) -> int:
