@@ -38,7 +38,7 @@ setup(
     python_requires=">=3.11",
     package_dir={"": "projects"},
     packages=find_packages("projects"),
-    package_data={"vote2cap_detr.visualization": ["web/*"]},
+    package_data={"": ["web/*"]},
     install_requires=read_requirements("runtime") + read_requirements("toolbox"),
     extras_require={
         "e57": ["pye57"],

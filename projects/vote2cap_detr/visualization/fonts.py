@@ -1,5 +1,6 @@
 """Which font draws a character. The packaged ones come first, to look alike on every machine."""
 
+import base64
 import io
 import re
 from contextlib import suppress
@@ -39,6 +40,14 @@ def face_for(character: str, *preferred: Face) -> Face | None:
     """The first of `preferred`, or else of the system's fonts, that has the character."""
     found = next((face for face in preferred if face.has(character)), None)
     return found or next((face for face in _system_faces() if face.has(character)), None)
+
+
+def font_rule(text: str) -> str:
+    """CSS for the font `carried`: Chinese, Japanese and Korean, which a system may lack."""
+    if (font := web_font(text)) is None:
+        return ""
+    source = f"data:font/woff;base64,{base64.b64encode(font).decode()}"
+    return f"@font-face {{ font-family: carried; src: url({source}); }}"
 
 
 def web_font(text: str) -> bytes | None:

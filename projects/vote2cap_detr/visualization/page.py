@@ -10,7 +10,7 @@ from string import Template
 import numpy as np
 
 from ..io.files import atomic_path
-from .fonts import web_font
+from .fonts import font_rule
 from .scene import Item, Scene, as_prose
 from .view import ELEVATION, best_azimuth
 
@@ -63,14 +63,10 @@ def _records(items: list[Item] | None) -> list[dict] | None:
 
 
 def _font_rule(scene: Scene) -> str:
-    """The page carries its own Chinese, Japanese and Korean, which the reader's system may lack."""
     texts = [scene.name]
     for item in (scene.predictions or []) + (scene.truths or []):
         texts += [item.label, *map(as_prose, [item.caption, *item.references])]
-    if (font := web_font("".join(texts))) is None:
-        return ""
-    source = f"data:font/woff;base64,{base64.b64encode(font).decode()}"
-    return f"@font-face {{ font-family: carried; src: url({source}); }}"
+    return font_rule("".join(texts))
 
 
 def _part(name: str) -> str:
