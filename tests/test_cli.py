@@ -21,7 +21,7 @@ def test_a_reader_that_stops_early_gets_no_complaint(tmp_path):
     assert (done.returncode, done.stderr) == (128 + signal.SIGPIPE, b"")
 
 
-@pytest.mark.parametrize("command", ["make-table", "plot-logs", "score"])
+@pytest.mark.parametrize("command", ["make-table", "plot-logs", "score", "analyze"])
 def test_commands_that_read_results_do_not_import_the_toolbox(command, rooms, whole_run, tmp_path):
     for name in ("torch", "mmcv", "mmdet3d"):
         (tmp_path / f"{name}.py").write_text(f"raise SystemExit('imported {name}')")
@@ -31,6 +31,7 @@ def test_commands_that_read_results_do_not_import_the_toolbox(command, rooms, wh
         "make-table": [tmp_path],
         "plot-logs": [whole_run, "--keys", "lr"],
         "score": [*scoring, "--benchmark"],
+        "analyze": [*scoring, "--out-dir", "out"],
     }[command]
     done = subprocess.run(  # `-c` looks for modules in the current folder first
         [sys.executable, "-c", "from vote2cap_cli import main; main()", command, *arguments],

@@ -50,6 +50,10 @@ def analyze(
 def _notes(runs: Sequence[Assessment]) -> list[str]:
     """Those that hold for only one of two runs name it."""
     common = [note for note in runs[0].notes if note in runs[-1].notes]
+    if len({all(len(x.proposals) == len(x.objects) for x in each.run.scans) for each in runs}) > 1:
+        common.append(
+            "Only one run has proposals beyond its captioned objects, which raise its mAP."
+        )
     named = zip(RUN_NAMES, runs, strict=False)
     return common + [f"{name}: {x}" for name, run in named for x in run.notes if x not in common]
 

@@ -15,7 +15,7 @@ from ..scoring.scoresheet import IOU_THRESHOLDS, metric_key
 from ..text.scorers import Score
 from .assessment import Assessment
 
-_DRAWS = 2000
+_DRAWS = 1000
 _CONFIDENCE = 0.95
 
 

@@ -1,7 +1,7 @@
 """A run's figures by class and by size, and how varied its captions are."""
 
 from collections import Counter
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ..scoring.boxes import volumes
 from ..scoring.scoresheet import IOU_THRESHOLDS, metric_key
 from ..text.vocabulary import Sentence
-from .assessment import TIGHT, Assessment
+from .assessment import Assessment
 
 _VOLUMES = (0.05, 0.25, 1)  # cubic metres
 
@@ -49,10 +49,9 @@ def by_size(assessed: Assessment) -> dict[str, Group]:
 def _group(assessed: Assessment, members: np.ndarray) -> Group:
     ious, described = assessed.ious[members], members[assessed.described]
     figures = {metric_key("found", k): float(np.mean(ious > k)) for k in IOU_THRESHOLDS}
-    for key, (statistics, formula) in assessed.scores.items():
-        if key.startswith("CIDEr") or key.endswith(metric_key("", TIGHT)):
-            sums = statistics[described].sum(axis=0)
-            figures[key] = float(formula(sums)) if described.any() else np.nan
+    first_metric = islice(assessed.scores.items(), len(IOU_THRESHOLDS))
+    for key, (statistics, formula) in first_metric:
+        figures[key] = float(formula(statistics[described].sum(0))) if described.any() else np.nan
     return Group(int(members.sum()), int(described.sum()), figures)
 
 

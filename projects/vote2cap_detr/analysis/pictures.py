@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -10,31 +11,39 @@ import numpy as np
 from ..datasets.integrity import ScanFiles
 from ..datasets.prepared import COLUMNS, PreparedFolder
 from ..errors import InputError
+from ..io.processes import usable_cores
 from ..visualization.closeup import draw_closeup
 from .assessment import Assessment
 
 RUN_COLORS = ((31, 111, 224), (232, 89, 12))
+_MIN_IOU = 0.05  # a box that is further off would crowd the object out of its picture
 
 
 def draw_objects(
     indices: Iterable[int], runs: Sequence[Assessment], note: Callable[[str], object]
 ) -> dict[int, str]:
     """A `data:` URL for each of these objects whose scan can be read. `note` is told of others."""
-    first, pictures, faults = runs[0], {}, []
-    for index in sorted(set(indices)):
-        shown = first.objects[index]
-        try:
-            points = _read_points(first, shown.scan_id)
-        except InputError as error:
-            faults.append(error)
-            continue
-        boxes = zip((run.findings[index].box for run in runs), RUN_COLORS, strict=False)
-        picture = draw_closeup(points, shown.box, [(x, c) for x, c in boxes if x is not None][::-1])
-        picture.save(file := io.BytesIO(), "JPEG", quality=88, subsampling=0)
-        pictures[index] = f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+    pictures, faults = {}, []
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        drawn = {index: threads.submit(_draw, index, runs) for index in sorted(set(indices))}
+        for index, picture in drawn.items():
+            try:
+                pictures[index] = picture.result()
+            except InputError as error:
+                faults.append(error)
     if faults:
         note(f"{len(faults)} objects have no picture: {faults[0]}")
     return pictures
+
+
+def _draw(index: int, runs: Sequence[Assessment]) -> str:
+    shown, boxes = runs[0].objects[index], []
+    for run, color in zip(runs, RUN_COLORS, strict=False):
+        if (box := run.findings[index].box) is not None and run.ious[index] > _MIN_IOU:
+            boxes.append((box, color))
+    picture = draw_closeup(_read_points(runs[0], shown.scan_id), shown.box, boxes[::-1])
+    picture.save(file := io.BytesIO(), "JPEG", quality=88, subsampling=0)
+    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def _read_points(assessed: Assessment, scan_id: str) -> np.ndarray:

@@ -14,6 +14,7 @@ from ..acceleration.fusion import fusable
 from ..errors import SettingError
 from ..ops.ball_pooling import can_pool_fast, pool_balls
 from ..ops.ball_query import ball_query
+from ..ops.plain import wants_plain
 from ..ops.points import take_rows
 from ..parts import PartConfig, Tied, build_part, checked, of_type
 
@@ -51,7 +52,7 @@ class SetAbstraction(BaseModule):
     @fusable
     def forward(self, xyz: Tensor, features: Tensor, centres: Tensor, balls: Tensor) -> Tensor:
         """[B, M, C] for balls [B, M, slots] of points [B, N, 3] around centres [B, M, 3]."""
-        if not can_pool_fast(self.linears, self.norms):
+        if wants_plain() or not can_pool_fast(self.linears, self.norms):
             return self.forward_plainly(xyz, features, centres, balls)
         weights = [layer.get_parameter("weight") for layer in self.linears]
         return pool_balls(xyz, features, centres, balls, self.radius, weights, [*self.norms])

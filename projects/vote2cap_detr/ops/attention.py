@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
 
 from .cpu import attention as cpu
+from .plain import wants_plain
 from .points import squared_distances
 
 
@@ -21,7 +22,7 @@ def radius_attention(
     query: Tensor, key: Tensor, value: Tensor, xyz: Tensor, radius: float, dropout_p: float = 0.0
 ) -> Tensor:
     """Attend within `radius`. Query, key, value and result are [B, H, T, D]; `xyz` is [B, T, 3]."""
-    if xyz.is_cuda or xyz.shape[1] <= 4 * cpu.BLOCK:
+    if xyz.is_cuda or wants_plain() or xyz.shape[1] <= 4 * cpu.BLOCK:
         return radius_attention_reference(query, key, value, xyz, radius, dropout_p)
     return cpu.radius_attention(query, key, value, xyz, radius, dropout_p)
 

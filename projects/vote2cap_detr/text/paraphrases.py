@@ -23,7 +23,7 @@ def letter_runs(sentences: Iterable[str]) -> set[str]:
 
     It lowers their case, splits them between other characters, and drops the dots of "u.s.".
     """
-    text = " ".join(sentences).lower()
+    text = " ".join({*" ".join({*sentences}).split()}).lower()
     return {*re.findall("[a-z]+", f"{text} {re.sub(r'(?<![.])[.](?![.])', '', text)}")}
 
 

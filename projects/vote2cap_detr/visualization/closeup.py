@@ -4,17 +4,18 @@ import numpy as np
 from PIL import Image
 
 from ..ops.corners import box_corners
-from .discs import Discs
+from .discs import Discs, fit_discs
 from .lettering import INK, Color
 from .splatting import Camera, render_depth
-from .surface import build_surface
+from .surface import Surface, lit
 from .view import ZOOM, draw_outlines, render_surface
+from .walls import outer_walls
 
-SIZE = np.array([480, 360])  # pixels
+SIZE = np.array([420, 315])  # pixels
 _ELEVATION = np.radians(35)
 _AZIMUTHS = np.radians([25, 65, 115, 155, 205, 245, 295, 335])
 _SURROUNDINGS = 1.2  # metres
-_FRAME = 0.35
+_FRAME = 0.35  # metres that show around the boxes
 _MAX_DISCS = 12_000
 
 
@@ -23,9 +24,7 @@ def draw_closeup(
 ) -> Image.Image:
     """The object in `box` [6], which is dashed, among `points` [N, >=6], with other boxes."""
     boxes = np.array([box, *(each for each, _ in others)], float)
-    gaps = (np.abs(points[:, :3] - box[:3]) - box[3:] / 2)[:, :2].max(axis=1)
-    surface = build_surface(points[gaps <= max(gaps.min(), _SURROUNDINGS)], boxes, _MAX_DISCS)
-    discs, corners = surface.discs, box_corners(boxes)
+    discs, corners = _surroundings(points, box), box_corners(boxes)
     framed = box_corners(np.hstack([boxes[:, :3], boxes[:, 3:] + 2 * _FRAME])).reshape(-1, 3)
     own = (np.abs(discs.xyz - box[:3]) <= box[3:] / 2 + 0.03).all(axis=1)
 
@@ -37,6 +36,14 @@ def draw_closeup(
     outlines = [(each, color, False) for each, (_, color) in zip(predicted, others, strict=True)]
     draw_outlines(pixels, depth + 0.05 * camera.scale, [*outlines, (true, INK, True)])
     return Image.fromarray(pixels).reduce(ZOOM)
+
+
+def _surroundings(points: np.ndarray, box: np.ndarray) -> Discs:
+    """Down to the floor, and open above."""
+    gaps = (np.abs(points[:, :2] - box[:2]) - box[3:5] / 2).max(axis=1) - _SURROUNDINGS
+    gaps = np.maximum(gaps, points[:, 2] - box[2] - box[5] / 2 - _FRAME)
+    discs = fit_discs(points[gaps <= max(gaps.min(), 0)], _MAX_DISCS)
+    return lit(Surface(discs, outer_walls(discs, discs.floor))).discs
 
 
 def _merit(

@@ -42,8 +42,7 @@ def build_surface(points: np.ndarray, boxes: np.ndarray, max_discs: int = MAX_DI
     inner = replace(surface, walls=inner_walls(discs, floor, boxes))
     for on_wall in inner.walls_inside(boxes):
         inner.walls[on_wall] = 0
-    surface = replace(surface, walls=surface.walls | inner.walls)
-    return replace(surface, discs=replace(discs, colors=_lit_colors(surface)))
+    return lit(replace(surface, walls=surface.walls | inner.walls))
 
 
 def _below_ceiling(discs: Discs, floor: float) -> np.ndarray:
@@ -57,7 +56,7 @@ def _below_ceiling(discs: Discs, floor: float) -> np.ndarray:
     return heights < ceiling - 0.15
 
 
-def _lit_colors(surface: Surface) -> np.ndarray:
+def lit(surface: Surface) -> Surface:
     """Light the room from lamps all over the sky, which gives soft shadows from any side."""
     discs, normals = surface.discs, surface.discs.normals
     light = np.zeros(len(normals))
@@ -73,4 +72,5 @@ def _lit_colors(surface: Surface) -> np.ndarray:
     colors = discs.colors.clip(0, 255) / 255
     gamma = np.clip(np.log(0.6) / np.log(np.median(colors).clip(0.01, 0.99)), 0.6, 1)
     shade = 0.52 + 0.72 * np.sqrt(light)
-    return ((20 + 220 * colors**gamma) * shade[:, None]).clip(0, 240)
+    colors = ((20 + 220 * colors**gamma) * shade[:, None]).clip(0, 240)
+    return replace(surface, discs=replace(discs, colors=colors))
