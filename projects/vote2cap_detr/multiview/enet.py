@@ -52,8 +52,8 @@ class ENet(ImageNetwork):
             raise InputError(f"{weights}: not ScanNet's ENet. {_SOURCE}.") from error
         for block in network.eval():
             if isinstance(block, _Bottleneck):
-                fuse_conv_bn(block.main)
-        return network.to(memory_format=torch.channels_last)
+                block.fuse()
+        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def enet_layers() -> nn.Sequential:
@@ -128,6 +128,13 @@ class _Bottleneck(nn.Module):
         )
         self.activation = nn.PReLU(width)
 
+    def fuse(self) -> None:
+        """Must follow loading. It moves the norms and `kept` into the convolutions."""
+        layers = [each for each in fuse_conv_bn(self.main) if not isinstance(each, nn.Identity)]
+        for weight in layers[-1].parameters():
+            weight.data *= self.kept
+        self.main = nn.Sequential(*layers)
+
     def forward(self, x: Tensor) -> Tensor:
         skip = F.pad(_halve(x), (0, 0, 0, 0, 0, self.extra_width)) if self.extra_width else x
-        return self.activation(skip.add(self.main(x), alpha=self.kept))
+        return self.activation(self.main(x).add_(skip))

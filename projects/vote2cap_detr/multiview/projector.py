@@ -92,7 +92,7 @@ class Projector:
             raise InputError(f"{self.weights}: gives features that are not finite.")
         return Projection(features, Coverage(len(frames.frames), len(posed), lost, pool.seen))
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _look(self, viewer: Viewer, posed: PosedFrame) -> _View:
         """One frame at a time stays in the processor's cache, and is faster than a batch."""
         sight = viewer.see(posed.pose, posed.frame.read_depth())
