@@ -18,6 +18,7 @@ from mmengine.registry import init_default_scope
 from ..datasets.wrappers import unwrapped
 from ..engine.runners import LOADERS
 from ..errors import InputError
+from ..parts import build_part
 from . import model_rows, part_rows
 from .report import Report
 from .timing import Measurement
@@ -119,8 +120,8 @@ def _apply(workload: Workload, config: Config, folder: Path, on_gpu: bool) -> No
     preprocessor = config.model.data_preprocessor
     preprocessor.num_points = points = workload.points or preprocessor.num_points
     objects = (workload.objects, workload.objects) if workload.objects else (10, 30)
-    multiview = "multiview" in preprocessor.features
-    data_root = workload.data_root or make_rooms(folder, points, objects, multiview)
+    network = build_part(preprocessor).image_network
+    data_root = workload.data_root or make_rooms(folder, points, objects, network)
     for name in LOADERS:
         config[name].dataset.data_root = str(data_root)
     config.test_dataloader.dataset.split = "val"

@@ -11,32 +11,35 @@ from mmengine.dataset import pseudo_collate
 
 from ..checkpoints.contents import save_weights
 from ..datasets.converters import convert_scanrefer
+from ..datasets.converters.store import ScanStore
 from ..datasets.prepared import PreparedFolder
 from ..datasets.rooms import generate_rooms
 from ..io.vocabulary import read_vocabulary, write_vocabulary
 from ..models import VoteQueryHead
+from ..multiview import ImageNetwork
 from ..text.vocabulary import Vocabulary
 
 _SCANREFER_WORDS = 3433
 _OBJECTS_FOUND = 35  # a well-furnished ScanNet room
 
 
-def make_rooms(folder: Path, points: int, objects: tuple[int, int], multiview: bool) -> Path:
+def make_rooms(
+    folder: Path, points: int, objects: tuple[int, int], network: ImageNetwork | None
+) -> Path:
     """Prepared rooms with as many words, and as many spare points, as ScanRefer has."""
     raw, prepared = folder / "rooms", PreparedFolder(folder / "data")
     vertices = points * 5 // 4
     generate_rooms(raw, train=32, val=32, test=0, points=vertices, objects=objects)
     convert_scanrefer(raw, raw, prepared.root, max_points=vertices)
+    if network:
+        for path in prepared.points("any").parent.iterdir():
+            shape = len(np.fromfile(path, np.float32)) // 9, network.width
+            features = np.random.default_rng(0).random(shape, np.float32)
+            ScanStore(prepared).write_features(path.stem, features, "random", network.settings)
+        convert_scanrefer(raw, raw, prepared.root, max_points=vertices)  # to index them
     words = read_vocabulary(prepared.vocabulary("scanrefer")).words
     fillers = [f"word{number}" for number in range(len(words), _SCANREFER_WORDS)]
     write_vocabulary(prepared.vocabulary("scanrefer"), Vocabulary([*words, *fillers]))
-    if multiview:
-        for path in prepared.points("any").parent.iterdir():
-            rows = len(np.fromfile(path, np.float32)) // 9
-            prepared.multiview(path.stem).parent.mkdir(exist_ok=True)
-            np.random.default_rng(0).random((rows, 128), np.float32).tofile(
-                prepared.multiview(path.stem)
-            )
     return prepared.root
 
 

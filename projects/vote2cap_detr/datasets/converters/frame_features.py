@@ -114,7 +114,5 @@ def _summary(coverages: dict[str, Coverage]) -> str:
         seen=sum(part.seen for part in parts) / len(parts),
     )
     least = min(coverages, key=lambda scan_id: coverages[scan_id].seen)
-    return (
-        f"Multi-view features of {len(parts)} scans: {whole}. "
-        f"Least is seen of {least}: {coverages[least].seen:.0%}."
-    )
+    spread = f". Least is seen of {least}: {coverages[least].seen:.0%}" * (len(parts) > 1)
+    return f"Multi-view features: {whole}{spread}."
