@@ -29,13 +29,13 @@ class Colors(ImageNetwork):
 
 
 def write_enet(path):
-    """Random weights, under the names that ScanRefer's file has."""
+    """Random weights, with the names and the old format of ScanRefer's file."""
     torch.manual_seed(0)
     weights = {}
     for name, value in enet_layers().state_dict().items():
         name = re.sub(r"^1\.convolution", "0.0", name)
         weights[name.replace("main", "0.0").replace("activation", "2")] = value
-    torch.save(weights, path)
+    torch.save(weights, path, _use_new_zipfile_serialization=False)
     return path
 
 

@@ -118,6 +118,25 @@ def test_numbers_and_histories_come_through(tmp_path, zipped):
     assert repr(loaded) == repr(content)
 
 
+def test_a_file_from_before_archives_is_read_whole_and_runs_nothing(tmp_path):
+    def save(content):
+        torch.save(content, tmp_path / "a.pth", _use_new_zipfile_serialization=False)
+        return tmp_path / "a.pth"
+
+    grid = torch.arange(12.0).reshape(3, 4)
+    tensors = {"grid": grid, "view": grid.T[1:], "none": torch.zeros(0), "one": torch.tensor(7)}
+    tensors |= {str(kind): grid.to(kind) for kind in (torch.half, torch.double, torch.bool)}
+    torch.testing.assert_close(load_from_local(path := save(tensors)), tensors, rtol=0, atol=0)
+    whole = path.read_bytes()
+    for length in range(len(whole) - 1, 0, -23):
+        path.write_bytes(whole[:length])
+        with pytest.raises(InputError, match="damaged"):
+            load_from_local(path)
+    with pytest.raises(InputError, match="could run code"):
+        load_from_local(save({"grid": grid, "meta": Call(Path.touch, tmp_path / "ran")}))
+    assert not (tmp_path / "ran").exists()
+
+
 def test_what_is_no_checkpoint_is_refused(tmp_path):
     torch.save({"zeros": torch.zeros(10**5)}, tmp_path / "plain")
     with (

@@ -9,7 +9,7 @@ from argparse import Namespace
 from http.client import HTTPException
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, BinaryIO
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 import numpy as np
@@ -19,6 +19,7 @@ from mmengine.runner import CheckpointLoader
 from numpy._core.multiarray import scalar
 
 from ..errors import InputError
+from .legacy_checkpoints import as_archive
 
 _URL_PREFIXES = ("http://", "https://")
 _NUMBER_TYPES: set[type] = {type(np.dtype(code)) for code in "?bhilqBHILQefd"}
@@ -72,12 +73,10 @@ def load_from_local(filename: str | Path, map_location: Any = "cpu") -> dict[str
         raise InputError(f"{path}: no such checkpoint.")
     with path.open("rb") as file:
         try:
-            if is_zipfile(file):
-                _check_archive(ZipFile(file), path.stat().st_size)
-            file.seek(0)
+            archive = _checked(file, path.stat().st_size) if is_zipfile(file) else as_archive(file)
             with torch.serialization.safe_globals(_SAFE_GLOBALS), warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # about the pickles that it goes on to refuse
-                checkpoint = torch.load(file, map_location=map_location, weights_only=True)
+                checkpoint = torch.load(archive, map_location=map_location, weights_only=True)
         except Exception as error:  # damaged bytes fail in many ways
             raise InputError(
                 f"{path}: not a checkpoint, damaged, or holds objects that could run code."
@@ -88,10 +87,13 @@ def load_from_local(filename: str | Path, map_location: Any = "cpu") -> dict[str
     return checkpoint
 
 
-def _check_archive(archive: ZipFile, size: int) -> None:
+def _checked(file: BinaryIO, size: int) -> BinaryIO:
     """torch ignores the checksums, and would inflate whatever the directory claims."""
+    archive = ZipFile(file)
     if sum(entry.file_size for entry in archive.infolist()) > size or archive.testzip():
         raise BadZipFile
+    file.seek(0)
+    return file
 
 
 @CheckpointLoader.register_scheme(prefixes=_URL_PREFIXES, force=True)
