@@ -8,7 +8,7 @@ scratch=$(mktemp -d -t "vote2cap install.XXXXXX")
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 cd "$scratch"
 unset PYTHONPATH XDG_CACHE_HOME
-"${PYTHON:-python3}" -m venv env
+bash "$repository/tools/make_venv.sh" "$scratch/env"
 export PATH="$scratch/env/bin:$PATH"
 
 if [ $# = 0 ]; then

@@ -3,7 +3,7 @@
 #   source tools/setup_env.sh [dev]
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || return
-[ -f .venv/bin/activate ] || "${PYTHON:-python$(<.python-version)}" -m venv .venv || return
+bash tools/make_venv.sh "$PWD/.venv" || return
 source .venv/bin/activate
 # pip would compile far more modules than are ever imported, so Python does it on first use.
 # Unless it may keep the result, every command starts twice as slowly.

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, wraps
 from inspect import Parameter, signature
-from typing import Annotated, Any, ParamSpec, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from mmdet3d.registry import MODELS
 from mmengine.model import BaseModule, PretrainedInit
@@ -19,7 +19,6 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError, validat
 
 from .errors import SettingError
 
-Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
 
@@ -50,7 +49,7 @@ def of_type(name: str) -> AfterValidator:
     return AfterValidator(lambda config: None if config is None else {"type": name, **config})
 
 
-def checked(constructor: Callable[Arguments, None]) -> Callable[Arguments, None]:
+def checked[**Arguments](constructor: Callable[Arguments, None]) -> Callable[Arguments, None]:
     """Hold a constructor's arguments to their annotations, whatever a file says."""
     validated = validate_call(config=ConfigDict(validate_default=True))(constructor)
 

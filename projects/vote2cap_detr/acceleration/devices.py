@@ -13,9 +13,12 @@ from mmengine.logging import print_log
 from ..errors import InputError
 
 _DRIVER_FILES = (Path("/dev/nvidiactl"), Path("/usr/lib/wsl/lib/libcuda.so"))
-_TORCH = f"torch<={torch.__version__.partition('+')[0]}"
-_INSTALL = shlex.join([sys.executable, "-m", "pip", "install", "--force-reinstall", _TORCH])
-_INSTALL_FOR_OLDER = f"{_INSTALL} --index-url https://download.pytorch.org/whl/cu126"
+_PIP = shlex.join([sys.executable, "-m", "pip", "install"])
+_INSTALL = f"{_PIP} --force-reinstall torch=={torch.__version__.partition('+')[0]}"
+# The last release with a build for CUDA 12.
+_INSTALL_FOR_OLDER = (
+    f"{_PIP} torch==2.14.0+cu126 --index-url https://download.pytorch.org/whl/cu126"
+)
 
 
 def choose_device(name: str | torch.device | None = None) -> torch.device:

@@ -5,18 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 from mmengine.logging import print_log
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
-
 _compiling = ContextVar("compiling", default=False)
 
 
-def fusable(block: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+def fusable[**Arguments, Result](block: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Mark a function that runs compiled inside `fused_blocks`, and as written elsewhere."""
 
     @wraps(block)

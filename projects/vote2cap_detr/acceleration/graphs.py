@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakSet
 
 import torch
@@ -15,8 +15,6 @@ from torch import Tensor, nn
 from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
 from .python_state import PythonState
-
-Result = TypeVar("Result")
 
 _MAX_GRAPHS = 32  # further shapes run eagerly
 
@@ -100,7 +98,7 @@ class GraphCache:
     def clear(self) -> None:
         self._calls.clear()
 
-    def run(
+    def run[Result](
         self, function: Callable[..., Result], *args: Any, reads: nn.Module | None = None
     ) -> Result:
         leaves, structure = tree_flatten(args)

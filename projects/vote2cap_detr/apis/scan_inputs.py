@@ -4,16 +4,15 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeAlias
 
 from ..errors import InputError
 from ..io.scans import PointArray, find_scans
 from ..pretrained.releases import PathLike
 from .user_boxes import Boxes, UserBoxes, read_boxes
 
-Source: TypeAlias = PathLike | PointArray
-_Input: TypeAlias = Source | dict[str, Source | Boxes]
-Inputs: TypeAlias = _Input | Sequence[_Input]
+type Source = PathLike | PointArray
+type _Input = Source | dict[str, Source | Boxes]
+type Inputs = _Input | Sequence[_Input]
 
 _KEYS = ("points", "boxes", "img", "infos")  # mmdet3d's inputs may have the last two
 

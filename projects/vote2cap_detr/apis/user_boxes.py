@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass, replace
 from itertools import combinations
 from pathlib import Path
-from typing import TypeAlias
+from typing import TypedDict
 
 import numpy as np
 import torch
@@ -13,7 +13,6 @@ from mmdet3d.structures import BaseInstance3DBoxes, DepthInstance3DBoxes
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.transform import Rotation
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..datasets.converters.custom.object_table import read_object_table
 from ..errors import InputError
@@ -79,7 +78,7 @@ class UserBoxes:
         return _turns(self.yaws, frame.rotation[2]) @ self.edges
 
 
-Boxes: TypeAlias = PathLike | ArrayLike | torch.Tensor | BaseInstance3DBoxes | UserBoxes
+type Boxes = PathLike | ArrayLike | torch.Tensor | BaseInstance3DBoxes | UserBoxes
 
 
 def read_boxes(boxes: Boxes) -> UserBoxes:

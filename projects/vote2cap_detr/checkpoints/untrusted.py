@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from mmdet3d.registry import MODELS
 from mmengine.registry import DefaultScope
@@ -11,14 +10,12 @@ from torch import Tensor, nn
 from ..io.configs import leaves
 from .contents import Weights, WrongCheckpointError, read_settings
 
-Model = TypeVar("Model")
-
 _TOOLBOX = ("mmcv", "mmdet", "mmdet3d", "mmengine", "torch")
 _NEVER_STORED = frozenset({"_scope_", "init_cfg"})
 _MAX_POINTS, _MAX_OTHER_COUNT = 2**22, 2**14
 
 
-def build_described_model(weights: Weights, base: type[Model]) -> Model:
+def build_described_model[Model](weights: Weights, base: type[Model]) -> Model:
     """The untrained model that these weights are for, which must be a `base`."""
     settings = read_settings(weights)
     for path, value in leaves(settings):

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pydantic import AfterValidator, Field, ValidationInfo, with_config
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..errors import InputError
 from ..io.files import read_json

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from ..errors import InputError
 
-Content = TypeVar("Content")
-
 _adapter: Callable[[Any], TypeAdapter] = cache(TypeAdapter)
 
 
-def validate(content: object, schema: type[Content], source: object, **context: object) -> Content:
+def validate[Content](
+    content: object, schema: type[Content], source: object, **context: object
+) -> Content:
     """The content without unknown keys. `source` names the file, and the part of it if need be.
 
     The schema's own validators find `context` in their `ValidationInfo`.

@@ -1,8 +1,7 @@
 """Vocabulary files, in the authors' format: JSON with a `word2idx` table."""
 
 from pathlib import Path
-
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
+from typing import TypedDict
 
 from ..errors import InputError
 from ..text.vocabulary import Vocabulary

@@ -1,11 +1,10 @@
 """From a scan's queries to its objects."""
 
-from typing import NotRequired
+from typing import NotRequired, TypedDict
 
 from mmengine.structures import InstanceData
 from pydantic import NonNegativeInt, with_config
 from torch import Tensor
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..ops.box_filters import nms
 from ..ops.boxes import to_depth_boxes

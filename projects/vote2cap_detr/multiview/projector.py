@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -22,9 +22,6 @@ from .frames import Frames, PosedFrame
 from .grid import COLUMNS, GRID, ROWS
 from .image_network import ImageNetwork
 from .visibility import Sight, Viewer
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 
 class Projection(NamedTuple):
@@ -134,7 +131,7 @@ def _colors(view: _View) -> np.ndarray:
     return np.asarray(coarse).reshape(-1, 3)[view.sight.pixels]
 
 
-def _map_in_threads(
+def _map_in_threads[Job, Result](
     work: Callable[[Job], Result], jobs: Iterable[Job], threads: int
 ) -> Iterator[Result]:
     """In order. Unlike an executor's `map`, it does not let results pile up."""

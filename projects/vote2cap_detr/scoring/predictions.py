@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, TypedDict
 
 import numpy as np
 from pydantic import AfterValidator, Field, PlainValidator
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..errors import InputError
 from ..io.files import write_json

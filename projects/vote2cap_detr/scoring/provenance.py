@@ -3,8 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
-
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
+from typing import TypedDict
 
 from ..io.files import read_json, write_json
 from ..io.validation import validate

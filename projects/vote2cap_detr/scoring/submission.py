@@ -4,12 +4,11 @@ import json
 import zlib
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 from pydantic import AfterValidator, Field
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ..datasets.prepared import SCANNET_CLASSES
 from ..errors import InputError

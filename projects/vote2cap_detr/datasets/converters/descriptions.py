@@ -2,10 +2,9 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypedDict
 
 from pydantic import PlainValidator
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ...io.files import read_json
 from ...io.validation import validate

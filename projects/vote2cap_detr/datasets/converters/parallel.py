@@ -4,14 +4,10 @@ import multiprocessing
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from typing import TypeVar
 
 from tqdm import tqdm
 
 from ...io.processes import die_with_parent, usable_cores
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _MAX_DEFAULT_WORKERS = 16  # beyond this the disk sets the pace
 
@@ -20,7 +16,7 @@ def default_workers() -> int:
     return min(usable_cores(), _MAX_DEFAULT_WORKERS)
 
 
-def map_scans(
+def map_scans[Job, Result](
     work: Callable[[Job], Result], jobs: Sequence[Job], title: str, workers: int | None = None
 ) -> list[Result]:
     """The results in order. Workers are forked, since a fresh one spends seconds on imports."""

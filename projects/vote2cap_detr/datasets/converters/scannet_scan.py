@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 import numpy as np
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ...errors import InputError
 from ...io.files import read_json

@@ -11,7 +11,7 @@ from .columns import make_scan, scan_from_table
 from .limits import check_point_count
 from .scan import Scan
 
-PointArray: TypeAlias = np.ndarray | torch.Tensor | BasePoints
+PointArray: TypeAlias = np.ndarray | torch.Tensor | BasePoints  # noqa: UP040 (for `isinstance`)
 
 
 def scan_from_array(points: PointArray) -> Scan:

@@ -3,12 +3,11 @@
 import math
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, TypedDict
 
 import numpy as np
 from pydantic import Field, FiniteFloat
 from scipy.spatial.transform import Rotation
-from typing_extensions import TypedDict  # pydantic cannot read Python 3.11's own
 
 from ....errors import InputError
 from ....io.files import read_json
