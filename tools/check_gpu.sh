@@ -35,7 +35,7 @@ rows=()
 for part in $parts; do
     if [ "$part" = tests ]; then
         start tests flock --shared "$turns" python -m pytest -v --no-header --tb=short \
-            "$root"/tests/{ops/test_point_kernels,engine/test_gpu_step}.py
+            "$root"/tests/{ops/test_point_kernels,engine/test_gpu_step,multiview/test_on_gpu}.py
     else
         rows+=("$part")
     fi

@@ -49,14 +49,6 @@ def test_dinov2_gives_the_features_of_transformers(dinov2_file):
     torch.testing.assert_close(directions @ directions.T, torch.eye(100))
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_dinov2_on_a_gpu_gives_the_features_of_the_cpu(dinov2_file, filmed):
-    points = read_mesh_vertices(next(filmed.glob("scans/val0000_00/*.ply")))[:, :3]
-    frames = find_frames(filmed / "frames/val0000_00")
-    projectors = (Projector(DINOv2(), dinov2_file, device) for device in ("cuda", "cpu"))
-    np.testing.assert_allclose(*(each.project(frames, points)[0] for each in projectors), atol=1e-2)
-
-
 def test_other_weights_are_refused(filmed, tiny_checkpoint, tmp_path):
     save_file({"weight": torch.zeros(1)}, tmp_path / dinov2.FILE)
     for network, weights, message in [

@@ -3,7 +3,6 @@ import tracemalloc
 
 import numpy as np
 import pytest
-import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -11,7 +10,7 @@ from scipy.spatial.transform import Rotation
 from tests.filming import FOCAL, LOST_POSE, SIZE, Colors, as_posed_images, pose_at, write_frames
 from vote2cap_detr.datasets.converters.scannet_mesh import read_mesh_vertices
 from vote2cap_detr.errors import InputError
-from vote2cap_detr.multiview import ENet, Projector, find_frames
+from vote2cap_detr.multiview import Projector, find_frames
 from vote2cap_detr.multiview.grid import COLUMNS, PAPER_CAMERA, ROWS
 from vote2cap_detr.multiview.image_network import Normalise
 from vote2cap_detr.multiview.visibility import Viewer
@@ -151,9 +150,12 @@ def test_wrong_poses_are_refused_by_name(room, frames, fault, layout):
 
 
 def test_memory_does_not_grow_with_the_frames(room, frames):
+    network = Colors()
+    network.image_size = 82, 64  # 15,744 bytes
+
     def peak():
         tracemalloc.start()
-        project(frames, room)
+        project(frames, room, network)
         size = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return size
@@ -163,12 +165,4 @@ def test_memory_does_not_grow_with_the_frames(room, frames):
     for path in [*frames.glob("*/[0-5].*")]:
         for copy in range(1, 16):
             shutil.copy(path, path.with_stem(f"{copy}{path.stem}"))
-    assert peak() - few < 90 * 3000  # a frame's names and pose; its image alone takes 3,936 bytes
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
-def test_a_gpu_gives_the_features_of_the_cpu(filmed, room, frames):
-    on_gpu, on_cpu = (Projector(ENet(), filmed / "enet.pth", device, 4) for device in (None, "cpu"))
-    assert on_gpu.device.type == "cuda"
-    found, wanted = (each.project(find_frames(frames), room[:, :3]) for each in (on_gpu, on_cpu))
-    np.testing.assert_allclose(found.features, wanted.features, atol=1e-4, rtol=1e-4)
+    assert peak() - few < 90 * 5000  # a frame's names and pose take about 3,300 bytes
