@@ -1,3 +1,4 @@
+import gc
 import gzip
 import os
 import runpy
@@ -37,6 +38,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would search all that was imported
+
+
+def pytest_unconfigure():
+    gc.unfreeze()  # or Triton would list its objects as leaks
 
 
 @pytest.fixture(scope="session")

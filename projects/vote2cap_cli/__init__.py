@@ -4,6 +4,7 @@ It stands outside `vote2cap_detr` so that `--help` and usage errors need not wai
 Each module here is one command: `add_arguments` declares it, and `run` calls the package.
 """
 
+import atexit
 import gc
 import logging
 import os
@@ -68,6 +69,8 @@ def _import_package() -> None:
     finally:
         gc.freeze()
         gc.enable()
+    if "triton" in sys.modules:  # as with torchvision; it would list its frozen objects as leaks
+        atexit.register(gc.unfreeze)
 
 
 def _run_or_explain(command: ModuleType, args: Namespace) -> None:
