@@ -16,6 +16,11 @@ Collections:
       URL: https://arxiv.org/abs/2309.02999
       Title: "Vote2Cap-DETR++: Decoupling Localization and Describing for End-to-End 3D Dense Captioning"
     README: docs/models.md
+  - Name: Vote2Cap-DETR Next
+    Metadata:
+      Training Techniques: [Muon, Self-critical sequence training]
+      Architecture: [Token pyramid, Box vote queries, Neighbour captioner]
+    README: docs/models.md
 
 Models:
   - Name: vote2cap_scanrefer
@@ -192,3 +197,33 @@ Models:
     Config: configs/vote2cap_custom.py
     Metadata:
       Training Data: Your own
+
+  - Name: vote2cap_next_scanrefer
+    In Collection: Vote2Cap-DETR Next
+    Config: configs/vote2cap_next_scanrefer.py
+    Metadata:
+      Training Data: ScanRefer
+
+  - Name: vote2cap_next_nr3d
+    In Collection: Vote2Cap-DETR Next
+    Config: configs/vote2cap_next_nr3d.py
+    Metadata:
+      Training Data: Nr3D
+
+  - Name: small_paper
+    In Collection: Vote2Cap-DETR
+    Config: configs/small/paper.py
+    Metadata:
+      Training Data: ScanRefer
+
+  - Name: small_pp
+    In Collection: Vote2Cap-DETR++
+    Config: configs/small/pp.py
+    Metadata:
+      Training Data: ScanRefer
+
+  - Name: small_next
+    In Collection: Vote2Cap-DETR Next
+    Config: configs/small/next.py
+    Metadata:
+      Training Data: ScanRefer

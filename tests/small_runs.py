@@ -20,7 +20,7 @@ def small_config(name, data_root, work_dir, iterations=2):
         "model.caption_head.max_steps": 6,
         "test_evaluator.1.metrics": ["CIDEr", "ROUGE-L"],  # METEOR takes seconds to start
     }
-    options |= (small_votenet if model.bbox_head.type == "VoteNetHead" else small_vote2cap)(model)
+    options |= SHRINKERS[model.bbox_head.type](model)
     for loader in LOADERS:
         options[f"{loader}.num_workers"] = 0
     for stage in config.stages:
@@ -60,6 +60,21 @@ def small_votenet(model):
         "model.bbox_head.widths": [WIDTH],
         "model.caption_head.context_size": 4,
     }
+
+
+def small_next(model):
+    return {
+        "model.encoder.num_tokens": [2 * NUM_TOKENS, NUM_TOKENS, 4],
+        "model.encoder.widths": [WIDTH, WIDTH, 2 * WIDTH],  # the last is wide enough for Muon
+        "model.bbox_head.queries.num_queries": 12,
+        "model.bbox_head.query_width": WIDTH,
+        "model.bbox_head.layer.member_width": WIDTH // 2,
+        "model.caption_head.width": 2 * WIDTH,
+        "model.caption_head.context_size": 4,
+    }
+
+
+SHRINKERS = dict(VoteQueryHead=small_vote2cap, VoteNetHead=small_votenet, BoxVoteHead=small_next)
 
 
 def save_config(config, path):

@@ -17,7 +17,7 @@ while (($#)); do
     *) models+=("$1") && shift ;;
     esac
 done
-((${#models[@]})) || models=(vote2cap_scanrefer vote2cap_pp_scanrefer)
+((${#models[@]})) || models=(vote2cap_scanrefer vote2cap_pp_scanrefer vote2cap_next_scanrefer)
 mkdir -p "$out" || exit
 export PYTHONPATH=$root/projects${PYTHONPATH:+:$PYTHONPATH} PYTHONUNBUFFERED=1
 turns=$(mktemp) # held together while testing and compiling, and alone while timing

@@ -88,7 +88,7 @@ def test_a_config_trains_through_its_stages_and_tests(name, prepared, tmp_path):
     config.default_hooks.logger.interval = 1
     metrics = evaluate(config, str(StagedRunner(config).train()))
 
-    for stage, term in {"pretrain": "loss_class", "mle": "loss_caption", "scst": "reward"}.items():
+    for stage, term in {"pretrain": "loss", "mle": "loss_caption", "scst": "reward"}.items():
         [log] = tmp_path.glob(f"{stage}/*/vis_data/scalars.json")
         first_step = json.loads(log.read_text().splitlines()[0])
         assert math.isfinite(first_step["loss"] + first_step[term] + first_step["grad_norm"])

@@ -44,11 +44,11 @@ def test_each_object_keeps_its_points_votes_and_words(augmented, draw):
         position = [record["object_id"] for record in records].index(truth.object_ids[index])
         assert truth.descriptions[index] == records[position]["descriptions"]
         assert truth.labels_3d[index] == records[position]["label"]
-        own = xyz[sample.gt_pts_seg.pts_instance_mask == position + 1]
+        own = xyz[sample.gt_pts_seg.pts_instance_mask == index + 1]
         low, high = box_bounds(box)
         assert ((own > low - 1e-4) & (own < high + 1e-4)).all()
         middle = (own.amin(0) + own.amax(0)) / 2
-        torch.testing.assert_close(sample.instance_centres[position + 1], middle)
+        torch.testing.assert_close(sample.instance_centres[index + 1], middle)
 
 
 def test_a_crop_drops_boxes_unless_it_would_leave_too_few_points(augmented, rooms):

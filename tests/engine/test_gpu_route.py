@@ -127,7 +127,9 @@ def test_the_check_finds_what_a_graph_cannot_hold(fault):
 
 
 @pytest.mark.parametrize("stage", ["pretrain", "mle", "scst"])
-@pytest.mark.parametrize("name", ["vote2cap_pp_scanrefer", "votenet_scanrefer"])
+@pytest.mark.parametrize(
+    "name", ["vote2cap_pp_scanrefer", "vote2cap_next_scanrefer", "votenet_scanrefer"]
+)
 def test_a_step_launches_the_same_kernels_for_any_batch(rooms, tmp_path, name, stage):
     trainer = small_trainer(name, rooms, tmp_path, stage)
     with gpu_route() as calls:

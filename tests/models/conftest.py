@@ -26,7 +26,7 @@ def dataset(shared, tmp_path_factory):
     return DATASETS.build({**config, "data_root": prepared})
 
 
-@pytest.fixture(params=["vote2cap_pp_scanrefer", "votenet_scanrefer"])
+@pytest.fixture(params=["vote2cap_pp_scanrefer", "vote2cap_next_scanrefer", "votenet_scanrefer"])
 def model_and_scans(request, rooms):
     init_default_scope("mmdet3d")
     torch.manual_seed(0)

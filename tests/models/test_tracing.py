@@ -5,6 +5,7 @@ import torch
 from mmdet3d.registry import DATASETS, MODELS
 from mmengine.registry import init_default_scope
 
+from tests.small_runs import small_config
 from vote2cap_detr.acceleration import fusion
 from vote2cap_detr.datasets import stack_scans
 from vote2cap_detr.engine.runners import stage_config
@@ -22,12 +23,20 @@ PLUS_PLUS = {
 DROPOUT = dict.fromkeys(["model.encoder.dropout", "model.bbox_head.decoder.dropout"], 0.1)
 
 
-@pytest.mark.parametrize("as_trained", [False, True], ids=["float32", "bf16 and dropout"])
-def test_blocks_trace_without_breaks_and_give_the_same_losses(rooms, monkeypatch, as_trained):
+@pytest.mark.parametrize(
+    ("name", "as_trained"),
+    [("pp", False), ("pp", True), ("next", True)],
+    ids=["++ in float32", "++ in bf16 with dropout", "next in bf16 with dropout"],
+)
+def test_blocks_trace_without_breaks_and_give_the_same_losses(rooms, monkeypatch, name, as_trained):
     init_default_scope("mmdet3d")
     torch.compiler.reset()
     options = PLUS_PLUS | (DROPOUT if as_trained else {})
-    config = stage_config(read_config("vote2cap_quickstart", options), "mle")
+    whole = read_config("vote2cap_quickstart", options)
+    if name == "next":
+        whole = small_config("vote2cap_next_scanrefer", rooms, "")
+        whole.model.caption_head.language_model.dropout = 0.0  # it runs unfused
+    config = stage_config(whole, "mle")
     dataset = DATASETS.build({**config.train_dataloader.dataset, "data_root": rooms})
     torch.manual_seed(0)
     model = MODELS.build(config.model)

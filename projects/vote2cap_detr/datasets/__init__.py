@@ -1,5 +1,6 @@
 """Data sets, their transforms and their converters."""
 
+from .augmentation import RandomRipples, RandomRoughNormals, RandomShading, RandomTurnAndScale
 from .batch import stack_scans
 from .sampler import DrawSampler
 from .scan_dataset import Nr3DDataset, ScanDataset, ScanReferDataset
@@ -11,6 +12,10 @@ __all__ = [
     "Nr3DDataset",
     "PackScan",
     "RandomCuboidCrop",
+    "RandomRipples",
+    "RandomRoughNormals",
+    "RandomShading",
+    "RandomTurnAndScale",
     "ScanDataset",
     "ScanReferDataset",
     "SeededPointSample",

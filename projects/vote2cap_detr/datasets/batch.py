@@ -21,7 +21,7 @@ class BoxTargets(NamedTuple):
     boxes: Tensor  # [B, G, 6]: centre and size
     labels: Tensor  # [B, G]
     counts: Tensor  # [B]: how many boxes are real
-    point_instances: Tensor  # [B, N]: 0 for a point on no object
+    point_instances: Tensor  # [B, N]: 0 on no object, 1 + g on that of box g, more if it has no box
     instance_centres: Tensor  # [B, I, 3]: what that instance's points should vote for
 
 

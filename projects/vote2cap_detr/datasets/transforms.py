@@ -100,8 +100,7 @@ class RandomCuboidCrop(BaseTransform):
             kept = ((remaining.min(1) <= centres) & (centres <= remaining.max(1))).all(1)
             if kept.any():
                 _keep_points(results, rows)
-                results["gt_bboxes_3d"] = results["gt_bboxes_3d"][torch.from_numpy(kept)]
-                results["gt_objects"] = list(compress(results["gt_objects"], kept))
+                _keep_boxes(results, kept)
                 break
         return results
 
@@ -127,6 +126,15 @@ def _keep_points(results: Results, rows: np.ndarray) -> None:
     results["points"] = points.new_point(points.tensor.numpy().take(rows, axis=0))
     if "pts_instance_mask" in results:
         results["pts_instance_mask"] = results["pts_instance_mask"][rows]
+
+
+def _keep_boxes(results: Results, kept: np.ndarray) -> None:
+    """The points of box g keep the number 1 + g, and the objects that lose their box follow."""
+    results["gt_bboxes_3d"] = results["gt_bboxes_3d"][torch.from_numpy(kept)]
+    results["gt_objects"] = list(compress(results["gt_objects"], kept))
+    if "pts_instance_mask" in results:
+        numbers = np.r_[0, 1 + np.argsort(~kept, kind="stable").argsort()].astype(np.int32)
+        results["pts_instance_mask"] = numbers[results["pts_instance_mask"]]
 
 
 @TRANSFORMS.register_module()

@@ -5,6 +5,7 @@ from .distributed import BroadcastBuffersHook, Replica
 from .guards import NonFiniteStepHook, SaveOnSignalHook
 from .logs import BriefLogProcessor
 from .loop import ObjectiveTrainLoop
+from .muon import MuonWithAdamW
 from .optimizer import FusedOptimWrapper, MergedGroupsConstructor
 from .staged_runner import StagedRunner
 from .training_setup import TrainingSetupHook
@@ -14,6 +15,7 @@ __all__ = [
     "BroadcastBuffersHook",
     "FusedOptimWrapper",
     "MergedGroupsConstructor",
+    "MuonWithAdamW",
     "NonFiniteStepHook",
     "ObjectiveTrainLoop",
     "Replica",

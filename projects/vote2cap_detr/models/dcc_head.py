@@ -101,18 +101,18 @@ class DCCHead(BaseModule):
         """The prompts of the queries [M] in scans [M]."""
         if len(self.vocabulary) < self.beam_width:
             raise InputError("the captioner has no vocabulary: load a checkpoint, or train it.")
-        prefix = [self.prefix(_select(clues.features, scans, queries))]
+        prefix = [self.prefix(select_rows(clues.features, scans, queries))]
         if self.spatial_clues:
-            places = _select(self.fourier(clues.positions, clues.bounds), scans, queries)
+            places = select_rows(self.fourier(clues.positions, clues.bounds), scans, queries)
             prefix.append(self.position_prefix(places))
         context = self._context(clues, scans, queries) if self.context_size else None
         return Prompt(torch.stack(prefix, dim=1).float(), context)
 
     def _context(self, clues: Clues, scans: Tensor, queries: Tensor) -> Tensor:
-        positions = _select(clues.positions.detach(), scans, queries)
+        positions = select_rows(clues.positions.detach(), scans, queries)
         distances = squared_distances(positions[:, None], clues.memory.xyz[scans])[:, 0]
         nearest = distances.topk(self.context_size, largest=False).indices
-        context = _select(self.context(clues.memory.features).float(), scans[:, None], nearest)
+        context = select_rows(self.context(clues.memory.features).float(), scans[:, None], nearest)
         if self.spatial_clues:
             return context + self.language_model.positions[: self.context_size]
         return context
@@ -140,7 +140,7 @@ class DCCHead(BaseModule):
         return beam_search(self.language_model, *prompt, self.max_steps, self.beam_width, keep)
 
 
-def _select(values: Tensor, scans: Tensor, rows: Tensor) -> Tensor:
+def select_rows(values: Tensor, scans: Tensor, rows: Tensor) -> Tensor:
     """`values[scans, rows]`, whose gradient would be far slower to gather."""
     flat = scans * values.shape[1] + rows
     return values.flatten(0, 1).index_select(0, flat.flatten()).unflatten(0, flat.shape)

@@ -142,7 +142,9 @@ class CaptioningDetector(Base3DDetector):
         adapters = self.caption_head.adapters if self.caption_head else None
         extras = {"adapters": adapters} if adapters else {}
         tokens = self.extract_feat({"points": cloud.points, "cloud": cloud})
-        return self.bbox_head(tokens, cloud.bounds, targets, all_layers, **extras)
+        detections, clues = self.bbox_head(tokens, cloud.bounds, targets, all_layers, **extras)
+        objectness = 1 - detections.logits[-1].detach().softmax(-1)[..., -1]
+        return detections, clues._replace(objectness=objectness)
 
     def _forward(
         self, batch_inputs: dict[str, Tensor], batch_data_samples: Any = None
@@ -170,7 +172,6 @@ class CaptioningDetector(Base3DDetector):
         """
         keep_freed_memory()
         per_layer = self.test_cfg.get("per_layer", False)
-        separate = self.test_cfg.get("separate_objectness", False)
         *found, clues = self.graphs.run(
             self._find_boxes,
             batch_inputs["points"],
@@ -181,7 +182,7 @@ class CaptioningDetector(Base3DDetector):
         by_scan = zip(*(part.cpu().unbind(1) for part in found), strict=True)
         for sample, layers in zip(batch_data_samples, by_scan, strict=True):
             *earlier, proposals = (
-                select_proposals(logits, boxes, filled, self.test_cfg["nms_iou"], separate)
+                select_proposals(logits, boxes, filled, self.test_cfg)
                 for logits, boxes, filled in zip(*layers, strict=True)
             )
             for index, layer_proposals in enumerate(earlier):
@@ -190,7 +191,8 @@ class CaptioningDetector(Base3DDetector):
             sample.pred_instances_3d = proposals[proposals.pop("is_object")]
             if (given := given_boxes(sample, self.test_cfg.get("oracle", False))) is not None:
                 logits, boxes, filled = (part[-1] for part in layers)
-                unsuppressed = select_proposals(logits, boxes, filled, torch.inf, separate)
+                no_nms = {**self.test_cfg, "nms_iou": torch.inf}
+                unsuppressed = select_proposals(logits, boxes, filled, no_nms)
                 sample.pred_instances_3d = objects_at(given, unsuppressed)
         if self.caption_head:
             objects = [sample.pred_instances_3d for sample in batch_data_samples]

@@ -45,6 +45,13 @@ def projection(
     )
 
 
+def classifier(width: int, num_classes: int) -> nn.Linear:
+    """Its last output is "no object", which at first weighs about as much as all the others."""
+    linear = nn.Linear(width, num_classes + 1)
+    linear.bias.data[-1] = math.log(num_classes)
+    return linear
+
+
 def feed_forward(width: int, hidden_width: int, dropout: float) -> nn.Sequential:
     first, second = nn.Linear(width, hidden_width), nn.Linear(hidden_width, width)
     nn.init.xavier_uniform_(first.weight)

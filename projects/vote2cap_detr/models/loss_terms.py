@@ -25,6 +25,13 @@ class Matched(NamedTuple):
     boxes: Tensor  # [L, B, G, 6]: that query's box
     shares: Tensor  # [L, B, G]: its part in a mean over the true boxes; 0 without a query
 
+    def by_query(self, values: Tensor, unmatched: int) -> Tensor:
+        """[L, B, Q]: the value [..., G] of each query's true box."""
+        layers, scans, queries = self.detections.logits.shape[:3]
+        slots = torch.where(self.queries >= 0, self.queries, queries)  # else to a spare query
+        table = self.queries.new_full((layers, scans, queries + 1), unmatched)
+        return table.scatter(2, slots, values.expand_as(slots))[..., :queries]
+
 
 class LossTerm(nn.Module):
     """Subclasses give the unweighted `measure`."""
@@ -79,11 +86,8 @@ class ClassTerm(LossTerm):
 
     def measure(self, matched: Matched) -> Tensor:
         logits = matched.detections.logits
-        layers, scans, queries, no_object = *logits.shape[:3], logits.shape[3] - 1
-        # Unmatched boxes write their label to a spare query.
-        labels = matched.queries.new_full((layers, scans, queries + 1), no_object)
-        slots = torch.where(matched.queries >= 0, matched.queries, queries)
-        labels = labels.scatter(2, slots, matched.targets.labels.expand_as(slots))[..., :queries]
+        no_object = logits.shape[3] - 1
+        labels = matched.by_query(matched.targets.labels, no_object)
         surprise = -logits.log_softmax(-1).gather(3, labels[..., None])[..., 0]
         weights = torch.where(labels == no_object, self.no_object_weight, 1.0)
         return ((surprise * weights).sum((1, 2)) / weights.sum((1, 2))).sum()

@@ -1,6 +1,7 @@
 """From a scan's queries to its objects."""
 
-from typing import NotRequired, TypedDict
+from collections.abc import Mapping
+from typing import Any, NotRequired, TypedDict
 
 from mmengine.structures import InstanceData
 from pydantic import NonNegativeInt, with_config
@@ -20,24 +21,28 @@ class TestSettings(TypedDict):
     per_layer: NotRequired[bool]  # also return each earlier layer's proposals
     with_queries: NotRequired[bool]  # also return every query's position
     separate_objectness: NotRequired[bool]  # as VoteNet: a class is chosen given an object
+    min_objectness: NotRequired[Fraction]  # above which a proposal is an object
 
 
 def select_proposals(
-    logits: Tensor, boxes: Tensor, filled: Tensor, nms_iou: float, separate_objectness: bool = False
+    logits: Tensor, boxes: Tensor, filled: Tensor, settings: Mapping[str, Any]
 ) -> InstanceData:
     """The queries that hold points and survive NMS, best first.
 
-    Takes one scan's logits [Q, K + 1], boxes [Q, 6] and `filled` [Q], on the CPU. A proposal
-    `is_object` unless its best class is "no object", or with `separate_objectness` unless "no
-    object" outweighs all classes together.
+    Takes one scan's logits [Q, K + 1], boxes [Q, 6] and `filled` [Q], on the CPU, and
+    `TestSettings`. Without a `min_objectness`, a proposal `is_object` unless its best class is "no
+    object", or with `separate_objectness` unless "no object" outweighs all classes together.
     """
     probabilities = logits.softmax(-1)
     objectness, labels = 1 - probabilities[:, -1], logits[:, :-1].argmax(-1)
     class_probs, is_object = probabilities[:, :-1], logits.argmax(-1) < logits.shape[1] - 1
-    if separate_objectness:
+    if settings.get("separate_objectness"):
         class_probs, is_object = logits[:, :-1].softmax(-1), objectness > 0.5
+    if "min_objectness" in settings:
+        is_object = objectness > settings["min_objectness"]
     queries = filled.nonzero()[:, 0] if filled.any() else objectness.argmax()[None]
-    queries = queries[nms(boxes[queries], objectness[queries], labels[queries], nms_iou)]
+    kept = nms(boxes[queries], objectness[queries], labels[queries], settings["nms_iou"])
+    queries = queries[kept]
     return InstanceData(
         bboxes_3d=to_depth_boxes(boxes[queries]),
         scores_3d=objectness[queries],

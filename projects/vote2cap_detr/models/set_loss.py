@@ -18,8 +18,30 @@ MatcherConfig = Annotated[PartConfig, of_type("HungarianMatcher")]
 
 
 @MODELS.register_module()
-class SetLoss(nn.Module):
-    """Gives `loss_<name>` for each term. The numbers go to the parts that take them.
+class MatchedLoss(nn.Module):
+    """Gives `loss_<name>` for each of its `terms`: configs by name, of which None adds nothing."""
+
+    @checked
+    def __init__(
+        self, terms: Mapping[str, PartConfig | None], matcher: MatcherConfig = DEFAULTS
+    ) -> None:
+        super().__init__()
+        self.match = build_part(matcher)
+        self.terms = nn.ModuleDict({name: build_part(term) for name, term in terms.items() if term})
+
+    @fusable
+    def forward(
+        self, detections: Detections, matches: Tensor, targets: DetectionTargets, bounds: Bounds
+    ) -> dict[str, Tensor]:
+        boxes = detections.boxes.gather(2, matches.clamp(min=0)[..., None].expand(-1, -1, -1, 6))
+        shares = (matches >= 0) / targets.mean_total
+        matched = Matched(detections, targets, bounds, matches, boxes, shares)
+        return {f"loss_{name}": term(matched) for name, term in self.terms.items()}
+
+
+@MODELS.register_module()
+class SetLoss(MatchedLoss):
+    """The paper's terms. The numbers go to the parts that take them.
 
     Args:
         terms: Configs by name. One changes or replaces the paper's term of its name (giou,
@@ -39,7 +61,7 @@ class SetLoss(nn.Module):
         matcher: MatcherConfig = DEFAULTS,
         terms: Mapping[str, PartConfig | None] = DEFAULTS,
     ) -> None:
-        super().__init__()
+        super().__init__(terms={})
         self.match = build_part(matcher, giou_cost=giou_cost)
         papers: dict[str, tuple[str, dict[str, Any]]] = {
             "giou": ("GIoUTerm", dict(loss_weight=giou_weight)),
@@ -51,7 +73,6 @@ class SetLoss(nn.Module):
             ),
             "vote": ("VoteTerm", dict(vote_weights=vote_weights)),
         }
-        self.terms = nn.ModuleDict()
         for name, config in {**dict.fromkeys(papers, DEFAULTS), **terms}.items():
             if config is None:
                 continue
@@ -59,12 +80,3 @@ class SetLoss(nn.Module):
                 raise SettingError(f"the term {name!r} is none of {list(papers)}: give its type.")
             kind, numbers = papers.get(name, (None, {}))
             self.terms[name] = build_part({"type": kind, **config}, **numbers)
-
-    @fusable
-    def forward(
-        self, detections: Detections, matches: Tensor, targets: DetectionTargets, bounds: Bounds
-    ) -> dict[str, Tensor]:
-        boxes = detections.boxes.gather(2, matches.clamp(min=0)[..., None].expand(-1, -1, -1, 6))
-        shares = (matches >= 0) / targets.mean_total
-        matched = Matched(detections, targets, bounds, matches, boxes, shares)
-        return {f"loss_{name}": term(matched) for name, term in self.terms.items()}

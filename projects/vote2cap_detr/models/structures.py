@@ -54,3 +54,4 @@ class Clues(NamedTuple):
     positions: Tensor  # [B, Q, 3]
     memory: Tokens  # of which a caption attends to those nearest to its query
     bounds: Bounds
+    objectness: Tensor | None = None  # [B, Q]: the detector adds it to what its head gives

@@ -23,6 +23,7 @@ class DetectionTargets(NamedTuple):
     mean_total: Tensor  # []: boxes in the batch, averaged over ranks
     votes: Tensor  # [B, T, 3]
     on_object: Tensor  # [B, T]: whether the token has a vote target
+    token_boxes: Tensor  # [B, T]: the true box of the token's object, or -1
 
     @classmethod
     def build(cls, targets: BoxTargets, token_points: Tensor, mean_total: Tensor) -> Self:
@@ -37,6 +38,7 @@ class DetectionTargets(NamedTuple):
             mean_total=mean_total.clamp(min=1),
             votes=take_rows(targets.instance_centres, instances),
             on_object=instances > 0,
+            token_boxes=torch.where(instances > targets.counts[:, None], 0, instances) - 1,
         )
 
     @property

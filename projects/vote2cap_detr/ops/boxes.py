@@ -5,6 +5,7 @@ from mmdet3d.structures import DepthInstance3DBoxes
 from torch import Tensor
 
 _MIN_VOLUME = 1e-8
+_MIN_SIZE = 0.01
 
 
 def to_depth_boxes(boxes: Tensor) -> DepthInstance3DBoxes:
@@ -26,6 +27,17 @@ def box_bounds(boxes: Tensor) -> tuple[Tensor, Tensor]:
     """The lowest and the highest corner, [..., 3] each."""
     centre, half = boxes[..., :3], boxes[..., 3:] / 2
     return centre - half, centre + half
+
+
+def to_faces(boxes: Tensor) -> Tensor:
+    """[..., 6]: where the low x, y and z faces lie, then the high ones."""
+    return torch.cat(box_bounds(boxes), dim=-1)
+
+
+def from_faces(faces: Tensor) -> Tensor:
+    """Faces that have crossed give a thin box between them."""
+    low, high = faces.split(3, dim=-1)
+    return torch.cat([(low + high) / 2, (high - low).clamp(min=_MIN_SIZE)], dim=-1)
 
 
 def box_iou(first: Tensor, second: Tensor, generalized: bool = False) -> Tensor:

@@ -1,5 +1,6 @@
 """Small helpers for batches of points."""
 
+import torch
 from torch import Tensor
 
 
@@ -22,3 +23,10 @@ def squared_distances(first: Tensor, second: Tensor) -> Tensor:
 def take_rows(values: Tensor, indices: Tensor) -> Tensor:
     """Rows [B, M, C] of values [B, N, C] at indices [B, M]."""
     return values.gather(1, indices[..., None].expand(-1, -1, values.shape[-1]))
+
+
+def take_members(values: Tensor, balls: Tensor) -> Tensor:
+    """Rows [B, M, slots, C] of values [B, N, C] in balls [B, M, slots]."""
+    first_rows = torch.arange(len(values), device=values.device)[:, None, None] * values.shape[1]
+    rows = values.flatten(0, 1).index_select(0, (balls + first_rows).flatten())
+    return rows.unflatten(0, balls.shape)

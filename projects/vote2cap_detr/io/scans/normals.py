@@ -43,6 +43,13 @@ def inward_normals(room: np.ndarray, rows: np.ndarray, given: np.ndarray | None)
 
     unsided = ~usable | (upward < _SIDED_SHARE)
     if unsided.any():
-        eye = np.array([room[:, 0].mean(), room[:, 1].mean(), floor + _EYE_HEIGHT])
-        normals[unsided & (np.vecdot(normals, eye - positions) < 0)] *= -1
+        normals[unsided & faces_away(normals, positions, room, floor)] *= -1
     return normals
+
+
+def faces_away(
+    normals: np.ndarray, positions: np.ndarray, room: np.ndarray, floor: float
+) -> np.ndarray:
+    """Whether each normal points away from someone who stands in the middle of the room."""
+    eye = np.array([room[:, 0].mean(), room[:, 1].mean(), floor + _EYE_HEIGHT])
+    return np.vecdot(normals, eye - positions) < 0
