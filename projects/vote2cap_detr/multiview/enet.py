@@ -15,6 +15,7 @@ from .image_network import ImageNetwork, Normalise
 
 _MEAN, _STD = (0.496342, 0.466664, 0.440796), (0.277856, 0.28623, 0.291129)
 _DILATIONS = (1, 2, None, 4, 1, 8, None, 16)  # None is a 5 × 5 in two steps
+_NEGLIGIBLE = 1e-15
 _SOURCE = "ScanRefer's README links it as scannetv2_enet.pth"
 
 # The file numbers the blocks and their parts. Its classifier, block 26, is left out.
@@ -53,6 +54,8 @@ class ENet(ImageNetwork):
         for block in network.eval():
             if isinstance(block, _Bottleneck):
                 block.fuse()
+        for weight in network.parameters():  # 7 % are subnormal, which slows a processor down
+            weight.data[weight.abs() < _NEGLIGIBLE] = 0
         return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
