@@ -138,10 +138,13 @@ def test_options_that_do_not_go_together_are_refused(data):
 def test_real_features_train_and_pass_the_check_of_an_hdf5_file(shared, empty, tmp_path):
     scan, raw = "scene0000_00", shutil.copytree(shared / "data/raw", empty.raw)
     shutil.copy(shared / "data/meta/scannetv2-labels.combined.tsv", raw)
-    record = dict(scene_id=scan, object_id="5", description="a thing .", token=["a", "thing", "."])
+    records = [
+        dict(scene_id=scan, object_id=number, description=f"a {noun}", token=["a", noun])
+        for number, noun in (("5", "chair"), ("6", "table"))
+    ]
     for split in ("train", "val"):
         (raw / f"scannetv2_{split}.txt").write_text(scan)
-        write_json(raw / f"ScanRefer_filtered_{split}.json", [record])
+        write_json(raw / f"ScanRefer_filtered_{split}.json", records)
     enet = shared / "parity/scannetv2_enet.pth"
     empty.convert(multiview=FrameFeatures(shared / "data/frames", enet, frame_step=3))
     config = small_config(MULTIVIEW, empty.out.root, tmp_path / "run", iterations=1)
