@@ -11,7 +11,11 @@ from ._video import add_video_arguments
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("scans", nargs="+", metavar="SCAN", help="a point cloud, a mesh, or a folder of them")
-    add("--weights", help="a checkpoint or a released model (default: vote2cap-pp-scst)")
+    add(
+        "--weights",
+        help="a checkpoint or a released model (default: vote2cap-pp-scst, and with --frames "
+        "vote2cap-pp-scst-multiview)",
+    )
     add("--config", metavar="FILE", help="builds the model; needed if it has parts of your own")
     add("--vocabulary", metavar="FILE", help="for a checkpoint in the authors' format")
     add("--out-dir", default="captions", metavar="DIR", help="default: %(default)s")

@@ -41,6 +41,12 @@ def test_frames_without_a_matrix_are_scannets(folder):
     for path in folder.glob("intrinsic/*"):
         path.unlink()
     assert find_frames(folder).camera() == PAPER_CAMERA
+    for path in folder.glob("*/0.*g"):
+        Image.open(path).resize((160, 90)).save(path)
+    with pytest.raises(InputError, match="160 × 90 pixels are not from ScanNet's camera"):
+        find_frames(folder).camera()
+    np.savetxt(folder / "Intrinsics.TXT", [[80, 0, 79.5], [0, 80, 44.5], [0, 0, 1]])
+    assert find_frames(folder).camera().fy == pytest.approx(80 / 90 * 32)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +81,9 @@ DAMAGE = {
     "depth/1.png: not a 16-bit": lambda path: Image.new("L", SIZE).save(path),
     "depth/0.png: is 90 × 120": lambda path: Image.new("I;16", SIZE[::-1]).save(path),
     "intrinsic/intrinsic_depth.txt: its first rows": lambda path: np.savetxt(path, np.eye(4)),
+    "intrinsic/intrinsic_depth.txt: has another field of view": lambda path: np.savetxt(
+        path, np.loadtxt(path) * (0.7, 0.7, 1, 1)
+    ),
 }
 
 

@@ -22,7 +22,9 @@ VIDEO_STEP = 20  # as in ScanRefer's frames
 _JPEG = (".jpg", ".jpeg")
 _VIDEO_MOTION = 0.03  # from one frame to the next: metres, plus radians
 _MIN_VIDEO_FRAMES = 301  # mmdet3d keeps 300
+_SCANNET_SIZE = 640, 480
 _MAX_ASPECT_ERROR = 0.05
+_MAX_VIEW_ERROR = 0.1  # two pixels at the edge of the grid
 _MAX_MATRIX_BYTES = 10_000
 _WINDOWS_NON_FINITE = r"1\.#(INF|IND|QNAN)0*"  # as older C++ programs print them
 
@@ -56,13 +58,13 @@ class PosedFrame(NamedTuple):
 class Frames:
     folder: Path
     frames: list[Frame]  # in the order of their numbers
-    intrinsics: Path | None
+    intrinsics: list[Path]  # of the sensor that decides what is seen, and then of the colour one
     step: int | None  # by default all frames are used, unless they are a whole video
 
     @property
     def files(self) -> list[Path]:
         paths = (path for frame in self.frames for path in frame)
-        return [*filter(None, (self.intrinsics, *paths))]
+        return [*filter(None, (*self.intrinsics, *paths))]
 
     @property
     def have_depth(self) -> bool:
@@ -72,17 +74,26 @@ class Frames:
         """Without a matrix, it is ScanNet's."""
         first = self.frames[0]
         color, depth = _size(first.color), _size(first.depth or first.color)
-        if abs(color[0] / color[1] * depth[1] / depth[0] - 1) > _MAX_ASPECT_ERROR:
+        if not _same_shape(color, depth):
             raise InputError(
                 f"{first.depth}: is {depth[0]} × {depth[1]} pixels, but its colour image is "
                 f"{color[0]} × {color[1]}. They must show the same view."
             )
-        if self.intrinsics is None:
-            return PAPER_CAMERA
-        matrix = _read_matrix(self.intrinsics, sizes=(3, 4))
-        if not (np.isfinite(matrix).all() and (matrix[[0, 1, 0, 1], [0, 1, 2, 2]] > 0).all()):
-            raise InputError(f"{self.intrinsics}: its first rows must be fx 0 cx and 0 fy cy.")
-        return camera_on_grid(matrix, depth if "depth" in self.intrinsics.name.lower() else color)
+        if not self.intrinsics:
+            if _same_shape(color, _SCANNET_SIZE):
+                return PAPER_CAMERA
+            raise InputError(
+                f"{self.folder}: images of {color[0]} × {color[1]} pixels are not from ScanNet's "
+                "camera. Put your camera's 3 × 3 matrix there, as intrinsic.txt."
+            )
+        sizes = (depth if "depth" in path.name.lower() else color for path in self.intrinsics)
+        cameras = [*map(_read_camera, self.intrinsics, sizes)]
+        if abs(cameras[0].fy / cameras[-1].fy - 1) > _MAX_VIEW_ERROR:
+            raise InputError(
+                f"{self.intrinsics[0]}: has another field of view than {self.intrinsics[-1]}. "
+                "Align the depth images to the colour images first."
+            )
+        return cameras[0]
 
     def posed(self, scale: float = 1.0) -> tuple[list[PosedFrame], int]:
         """The frames to use, and how many more lack a pose. `scale` is its metres per unit."""
@@ -123,7 +134,9 @@ def find_frames(folder: Path, step: int | None = None) -> Frames:
                 f"frame {lacking[0]}."
             )
     frames = [Frame(colors[name], depths.get(name), poses[name]) for name in names]
-    return Frames(folder, frames, _find_intrinsics(folder, "depth" if depths else "color"), step)
+    sensors = ("depth", "color") if depths else ("color",)
+    intrinsics = (_find_intrinsics(folder, sensor) for sensor in sensors)
+    return Frames(folder, frames, [*filter(None, intrinsics)], step)
 
 
 def _named(folder: Path, *suffixes: str) -> dict[str, Path]:
@@ -132,10 +145,22 @@ def _named(folder: Path, *suffixes: str) -> dict[str, Path]:
 
 
 def _find_intrinsics(folder: Path, sensor: str) -> Path | None:
-    texts = _named(folder, ".txt") | _named(folder / "intrinsic", ".txt")
+    found = _named(folder, ".txt") | _named(folder / "intrinsic", ".txt")
+    texts = {name.lower(): path for name, path in found.items()}
     endings = (f"_{sensor}", "", "_color")
     names = (f"{stem}{ending}" for ending in endings for stem in ("intrinsic", "intrinsics"))
     return next((texts[name] for name in names if name in texts), None)
+
+
+def _same_shape(one: Size, other: Size) -> bool:
+    return abs(one[0] / one[1] * other[1] / other[0] - 1) <= _MAX_ASPECT_ERROR
+
+
+def _read_camera(path: Path, size: Size) -> Camera:
+    matrix = _read_matrix(path, sizes=(3, 4))
+    if not (np.isfinite(matrix).all() and (matrix[[0, 1, 0, 1], [0, 1, 2, 2]] > 0).all()):
+        raise InputError(f"{path}: its first rows must be fx 0 cx and 0 fy cy.")
+    return camera_on_grid(matrix, size)
 
 
 def _is_video(poses: list[np.ndarray | None], scale: float) -> bool:
