@@ -56,7 +56,7 @@ class ENet(ImageNetwork):
                 block.fuse()
         for weight in network.parameters():  # 7 % are subnormal, which slows a processor down
             weight.data[weight.abs() < _NEGLIGIBLE] = 0
-        return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return network.to(memory_format=torch.channels_last)
 
 
 def enet_layers() -> nn.Sequential:
