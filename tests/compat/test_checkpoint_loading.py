@@ -132,6 +132,9 @@ def test_a_file_from_before_archives_is_read_whole_and_runs_nothing(tmp_path):
         path.write_bytes(whole[:length])
         with pytest.raises(InputError, match="damaged"):
             load_from_local(path)
+    path.write_bytes(save({"none": torch.zeros(0)}).read_bytes()[:-1])
+    with pytest.raises(InputError, match="damaged"):
+        load_from_local(path)
     with pytest.raises(InputError, match="could run code"):
         load_from_local(save({"grid": grid, "meta": Call(Path.touch, tmp_path / "ran")}))
     assert not (tmp_path / "ran").exists()

@@ -6,6 +6,7 @@ packed into an archive here, without unpickling anything.
 
 import pickle
 import pickletools
+import struct
 from io import BytesIO
 from typing import Any, BinaryIO, NamedTuple
 from zipfile import ZipFile
@@ -32,7 +33,7 @@ def as_archive(file: BinaryIO) -> BytesIO:
         archive.writestr("archive/version", "3")
         archive.writestr("archive/data.pkl", pickled)
         for key in (step.value for step in keys if isinstance(step.value, str)):
-            size = int.from_bytes(stream.read(8), "little") * item_sizes.pop(key)
+            size = struct.unpack("<Q", stream.read(8))[0] * item_sizes.pop(key)
             if len(data := stream.read(size)) < size:
                 raise EOFError
             archive.writestr(f"archive/data/{key}", data)
