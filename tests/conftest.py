@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -159,6 +160,13 @@ def other_words(rooms, tmp_path_factory):
         write_json(path, index)
     write_vocabulary(folder / "scanrefer_vocabulary.json", Vocabulary.from_descriptions([sentence]))
     return folder
+
+
+@pytest.fixture
+def without_picture(monkeypatch):
+    """Drawing a scan's real picture takes a second."""
+    blank = np.zeros((4, 4, 3), np.uint8)
+    monkeypatch.setattr("vote2cap_detr.visualization.visualizer.draw_picture", lambda *_: blank)
 
 
 @pytest.fixture

@@ -19,9 +19,5 @@ def scans(tmp_path):
 
 
 @pytest.fixture
-def command(scans, tiny_checkpoint, monkeypatch):
-    def sketch(scene, points):  # the real picture takes a second
-        return np.zeros((4, 4, 3), np.uint8)
-
-    monkeypatch.setattr("vote2cap_detr.visualization.visualizer.draw_picture", sketch)
+def command(scans, tiny_checkpoint, without_picture):
     return ["caption", scans, "--weights", tiny_checkpoint, "--out-dir", scans.with_name("out")]

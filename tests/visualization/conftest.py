@@ -26,6 +26,25 @@ def room():
 
 
 @pytest.fixture
+def furnished(room):
+    """The room with a yellow table, which hides a cyan stool, and the boxes of all three."""
+    top = _faces([3, 2, 0.72], [4.8, 3.8, 0.75], [200, 200, 0], 4000)
+    stool = _faces([3.7, 2.7, 0], [4.1, 3.1, 0.6], [0, 200, 200], 800)
+    boxes = [
+        [2, 1.5, 0.3, 2, 1, 0.6],
+        [3.9, 2.9, 0.375, 1.8, 1.8, 0.75],
+        [3.9, 2.9, 0.3, 0.4, 0.4, 0.6],
+    ]
+    objects = InstanceData(
+        bboxes_3d=to_depth_boxes(torch.tensor(boxes)),
+        labels_3d=torch.tensor([0, 2, 1]),
+        scores_3d=torch.tensor([0.9, 0.8, 0.7]),
+        captions=["a bed", "a table", "a stool"],
+    )
+    return np.vstack([room, top, stool]), Det3DDataSample(pred_instances_3d=objects)
+
+
+@pytest.fixture
 def sample():
     """The bed is found, the sofa is found with a low score, the lamp is false, the desk missed."""
     bed, sofa = [2, 1.5, 0.3, 2, 1, 0.6], [4, 3, 0.4, 1, 1, 0.8]

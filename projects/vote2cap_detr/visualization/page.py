@@ -14,6 +14,8 @@ from .fonts import font_rule
 from .scene import Item, Scene, as_prose
 from .view import ELEVATION, best_azimuth
 
+_SCRIPTS = ("room.js", "camera.js", "controls.js", "boxes.js", "list.js", "page.js")
+
 # One disc as room.js reads it. Lengths are in metres from the scene's centre.
 _DISC = np.dtype(
     [
@@ -45,7 +47,7 @@ def write_page(scene: Scene, path: Path) -> None:
     page = Template(_part("page.html")).substitute(
         title=html.escape(scene.name),
         style=_part("page.css") + _font_rule(scene),
-        script="\n".join(map(_part, ("room.js", "view.js", "panel.js"))),
+        script="\n".join(map(_part, _SCRIPTS)),
         scene=json.dumps(content).replace("<", "\\u003c"),  # so that no text can end its element
     )
     with atomic_path(path) as partial:
