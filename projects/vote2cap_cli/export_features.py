@@ -3,21 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ._config import add_options_argument, load_config
+from ._config import load_config
+from ._readouts import add_readout_arguments
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    add_readout_arguments(parser)
     add = parser.add_argument
-    add("config", help="a config file, or the name of a packaged one")
-    add("checkpoint")
-    add("--data-root", metavar="DIR", help="a folder of prepared data")
-    add("--split", choices=["train", "val", "test"], default="val", help="default: %(default)s")
-    add("--oracle", action="store_true", help="of the true objects, in place of those found")
     add("--stage", metavar="NAME", help="use this stage's model and data; pretrain for a detector")
     add("--out-dir", metavar="DIR", help="default: features/ in the work directory")
-    add("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
-    add_options_argument(parser)
-    parser.set_defaults(work_dir=None, launcher="none", local_rank=0)
 
 
 def run(args: Namespace) -> None:

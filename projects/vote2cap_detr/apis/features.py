@@ -6,17 +6,14 @@ from pathlib import Path
 import numpy as np
 from mmdet3d.structures import Det3DDataSample
 from mmengine.config import Config
-from mmengine.dataset import pseudo_collate
 
-from ..engine.preflight import check_data
-from ..engine.runners import stage_config
 from ..errors import InputError
 from ..io.files import atomic_path
 from ..models.readouts import Readouts
 from ..preparation.frame import Frame
-from .loading import load_model
 from .scan_outputs import ScanOutputs
 from .scan_results import placed_boxes
+from .split_readouts import read_out_split
 
 FORMAT_VERSION = 1
 
@@ -61,21 +58,13 @@ def export_features(
 
     With `oracle` the objects are the true ones, and the files also hold their ids.
     """
-    config = stage_config(config, None)
-    config.test_dataloader.dataset.split = split
-    config.model.test_cfg.oracle = oracle
-    dataset = check_data(config, "test_dataloader")
-    model = load_model(checkpoint, device, config)
-    as_prepared = Frame("z", 1.0, np.zeros(3))
-    for index in range(len(dataset)):
-        scan = dataset[index]
-        scan["data_samples"].readouts = Readouts(features=True)
-        (sample,) = model.test_step(pseudo_collate([scan]))
+    readouts, as_prepared = Readouts(features=True), Frame("z", 1.0, np.zeros(3))
+    for sample in read_out_split(lambda _: readouts, config, checkpoint, split, oracle, device):
         sample.set_metainfo(dict(frame=as_prepared))
         if oracle:
             sample.pred_instances_3d.object_ids = sample.gt_instances_3d.object_ids.cpu()
         path = ScanOutputs(Path(out_dir), sample.scan_id).features
         if path.parent != Path(out_dir):
             raise InputError(f"{sample.lidar_path}: scan id {sample.scan_id!r} is not a file name.")
-        write_features(path, feature_arrays(sample, model.dataset_meta["classes"]))
+        write_features(path, feature_arrays(sample, sample.classes))
         yield path
