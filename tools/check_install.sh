@@ -7,7 +7,7 @@ repository=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d -t "vote2cap install.XXXXXX")
 trap 'chmod -R u+w "$scratch"; rm -rf "$scratch"' EXIT
 cd "$scratch"
-unset PYTHONPATH XDG_CACHE_HOME
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE XDG_CACHE_HOME
 bash "$repository/tools/make_venv.sh" "$scratch/env"
 export PATH="$scratch/env/bin:$PATH"
 
@@ -19,8 +19,9 @@ if [ $# = 0 ]; then
     rm -r sources
     set -- dist/*.whl
 fi
-pip install --quiet --constraint "$repository/requirements/constraints.txt" "$1"
+pip install --quiet --no-compile --constraint "$repository/requirements/constraints.txt" "$1"
 pip check
+python -c "import vote2cap_detr" # compiles a small part of what pip would have
 
 mkdir home
 chmod -R a-w env home
