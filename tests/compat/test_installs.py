@@ -52,6 +52,13 @@ def test_mmengine_runs_without_the_function_that_python_3_14_removed(monkeypatch
     assert pkgutil.find_loader("mmcv.utils")
 
 
+def test_only_the_toolboxs_own_syntax_warnings_are_hidden(recwarn):
+    apply_mend("python_warnings")
+    for file in ("/site/mmdet/models/head.py", "/home/my_mmdet/head.py"):
+        compile(r'"\in"', file, "eval")
+    assert [each.filename for each in recwarn] == ["/home/my_mmdet/head.py"]
+
+
 def test_an_apple_machine_uses_its_cpu(monkeypatch):
     monkeypatch.setattr("mmengine.device.utils.DEVICE", "mps")
     monkeypatch.setattr("torch.cuda.is_available", lambda: False)

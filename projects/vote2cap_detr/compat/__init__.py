@@ -1,6 +1,6 @@
 """Mends that let mmdet3d 1.4 run on current torch without a compiler, applied on import."""
 
-from . import display_libraries
+from . import display_libraries, python_warnings
 
 # isort: split
 from . import compiled_ops
@@ -28,4 +28,5 @@ __all__ = [
     "inference_config",
     "numba_cache",
     "palette_warning",
+    "python_warnings",
 ]
