@@ -135,9 +135,10 @@ def test_weights_that_overflowed_are_not_saved(config, tmp_path, on):
     assert not (tmp_path / "pretrain/iter_4.pth").exists()
 
 
+@pytest.mark.usefixtures("small_table")
 @pytest.mark.parametrize("program", ["raise SystemExit(1)", "import time; time.sleep(60)"])
 def test_a_failing_or_hung_meteor_ends_no_run(config, whole_run, tmp_path, monkeypatch, program):
-    monkeypatch.setattr(meteor, "_command", lambda: [sys.executable, "-c", program])
+    monkeypatch.setattr(meteor, "_command", lambda table: [sys.executable, "-c", program])
     metric = {"type": "DenseCaptionMetric", "meteor_time_limit": 0.3}
     options = [f"stages.mle.val_evaluator.0.{key}={value}" for key, value in metric.items()]
     options += ["default_hooks.checkpoint.save_best=METEOR_0.01", "train_cfg.max_iters=2"]
