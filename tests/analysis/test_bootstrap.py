@@ -28,6 +28,12 @@ def test_the_interval_covers_the_true_gain_95_times_in_100(scans):
     assert np.mean(margins) < 0.5  # pairing takes the scans' difficulty out
 
 
+def test_the_interval_widens_with_a_scores_bias():
+    """The share of the scans that a draw holds is about 1 - 1 / e in every draw, and never 1."""
+    [estimate] = bootstrap.estimates(bootstrap.Measure(lambda copies: (copies > 0).mean(-1), 141))
+    assert estimate == pytest.approx((1, 2 / np.e), abs=0.02)
+
+
 def test_one_scan_has_no_interval():
     [estimate] = bootstrap.estimates(bootstrap._by_scan(Score.mean_of(np.ones(3)), np.zeros(3)))
     assert estimate.value == 1

@@ -56,8 +56,8 @@ def measures(assessed: Assessment) -> dict[str, Measure]:
 def estimates(*runs: Measure) -> list[Estimate]:
     """Of each run, and for two also of the first less the second, on the same draws of scans.
 
-    The interval is Student's, with the bootstrap's standard error: percentiles would be too
-    narrow on few scans.
+    The interval is Student's, since percentiles would be too narrow on few scans. Its error is
+    that of the draws about the score, not about their mean: few objects of a class raise its AP.
     """
     scans = runs[0].scans
     results = [run.of(_copies(scans)) for run in runs]
@@ -66,7 +66,10 @@ def estimates(*runs: Measure) -> list[Estimate]:
     if scans == 1:
         return [Estimate(float(result[0]), np.nan) for result in results]
     factor = stdtrit(scans - 1, (1 + _CONFIDENCE) / 2) * np.sqrt(scans / (scans - 1))
-    return [Estimate(float(each[0]), float(factor * np.nanstd(each[1:]))) for each in results]
+    return [
+        Estimate(float(each[0]), float(factor * np.sqrt(np.nanmean((each[1:] - each[0]) ** 2))))
+        for each in results
+    ]
 
 
 @cache
