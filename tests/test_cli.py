@@ -36,6 +36,7 @@ def test_commands_that_read_results_do_not_import_the_toolbox(command, rooms, wh
     done = subprocess.run(  # `-c` looks for modules in the current folder first
         [sys.executable, "-c", "from vote2cap_cli import main; main()", command, *arguments],
         cwd=tmp_path,
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},  # which has no ± or ×
         capture_output=True,
         text=True,
     )

@@ -17,6 +17,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cache
 from importlib import import_module
+from io import TextIOWrapper
 from types import ModuleType
 
 from ._toolbox import without_toolbox
@@ -48,6 +49,8 @@ def run_tool(name: str) -> None:
 
 def _run(command: ModuleType, args: Namespace) -> None:
     logging.raiseExceptions = False  # on a full disk, each line of the log would add a traceback
+    if isinstance(sys.stdout, TextIOWrapper):  # its encoding may lack a sign such as ±
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with nullcontext() if getattr(command, "NEEDS_TOOLBOX", True) else without_toolbox():
             _run_or_explain(command, args)
