@@ -100,6 +100,7 @@ def test_an_endless_caption_ends_in_an_ellipsis():
     ("tokens", "prose"),
     [
         ("a bed , red .", "a bed, red."),
+        ("it 's 'small' , is n't it", "it's 'small', isn't it"),
         ("上 に usb 。", "上にusb。"),
         ("검은 의자 .", "검은 의자."),
     ],

@@ -11,7 +11,7 @@ from ..text.vocabulary import Sentence
 from .lettering import UNSPACED, Color
 from .surface import Surface
 
-_NEEDLESS_SPACE = re.compile(f" (?=[.,{UNSPACED}])|(?<=[{UNSPACED}]) ")
+_NEEDLESS_SPACE = re.compile(rf" (?=[.,{UNSPACED}]|'s\b|n't\b)|(?<=[{UNSPACED}]) ")
 
 # Distinct from each other and from wood and plaster, and dark enough to carry white digits.
 _PALETTE = (
