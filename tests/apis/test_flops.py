@@ -6,9 +6,9 @@ from tests.small_runs import small_config
 from vote2cap_detr.apis import flops, load_model, read_config
 
 
-@pytest.mark.parametrize("name", ["vote2cap_pp_scanrefer", "votenet_scanrefer"])
+@pytest.mark.parametrize("name", ["vote2cap_pp", "vote2cap_next", "votenet"])
 def test_counts_do_not_depend_on_the_scan_or_the_weights(name, tmp_path, monkeypatch):
-    config = small_config(name, tmp_path, tmp_path)
+    config = small_config(f"{name}_scanrefer", tmp_path, tmp_path)
     if "pp" in name:  # from here on a CPU skips distant keys
         config.model.encoder.num_tokens = (520, 16)
     counts = []
@@ -17,6 +17,7 @@ def test_counts_do_not_depend_on_the_scan_or_the_weights(name, tmp_path, monkeyp
         monkeypatch.setattr(flops, "_ROOM", room)
         counts.append(flops.count_costs(config))
     assert counts[0] == counts[1]
+    assert counts[0].pop("captioner").flops >= 0  # it may do all its work caption by caption
     assert min(cost.flops for cost in counts[0].values()) > 0
 
 

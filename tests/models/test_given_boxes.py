@@ -57,11 +57,12 @@ def test_found_boxes_given_back_get_their_own_captions(model_and_scans):
 
 def test_an_oracle_captions_the_true_boxes(model_and_scans):
     model, scans = model_and_scans
-    model.test_cfg.oracle = True
+    model.test_cfg.update(oracle=True, with_queries=True)
     for sample in model.test_step(pseudo_collate(scans)):
         objects, truth = sample.pred_instances_3d, sample.gt_instances_3d
         assert objects.bboxes_3d.tensor.equal(truth.bboxes_3d.tensor)
         assert len(objects.captions) == len(truth)
+        assert sample.pred_queries_3d.xyz.shape == (12, 3)
     del scans[0]["data_samples"].gt_instances_3d
     with pytest.raises(InputError, match="true boxes"):
         model.test_step(pseudo_collate(scans))
