@@ -81,8 +81,8 @@ def _count(function: Callable[..., Any], *args: Any) -> tuple[Any, int]:
 def _search(head: DCCHead, clues: Clues, objects: int) -> None:
     """The network's share of a search that never ends early."""
     first = torch.zeros(objects, dtype=torch.long)
-    prompt = head(clues, first, first)
-    state = Continuation(head.language_model, *prompt, head.beam_width, head.max_steps)
+    prefix, context = head(clues, first, first)
+    state = Continuation(head.language_model, prefix, context, head.beam_width, head.max_steps)
     for _ in range(1, head.max_steps):
         state.extend(first[:, None].expand(-1, head.beam_width))
 

@@ -36,7 +36,7 @@ class Pairing(NamedTuple):
 
 def pair_up(scans: Sequence[LabelledScan], iou_thresholds: Sequence[float]) -> Pairing:
     """With a trial for each threshold."""
-    matches = []
+    matches: list[Match] = []
     for scan, truth in scans:
         matches += map(match_objects(scan.objects, truth).__getitem__, truth.described)
     trials = [[match.sentence(k) for match in matches] for k in iou_thresholds]
