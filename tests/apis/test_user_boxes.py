@@ -81,6 +81,15 @@ def test_what_could_be_misread_is_refused(inferencer, tmp_path):
     (tmp_path / "boxes.csv").write_text(f"{HEADER},yaw\n1,1,1,1,1,1,1.5\n")
     with pytest.raises(InputError, match="yaw_deg or yaw_rad"):
         inferencer(ROOM, boxes=tmp_path / "boxes.csv")
+    (tmp_path / "boxes.csv").write_text(f"scan_id,{HEADER}\na,1,1,1,1,1,1\nA,2,1,1,1,1,1\n")
+    with pytest.raises(InputError, match="write the scan_id 'A' as 'a'"):
+        read_boxes(tmp_path / "boxes.csv").of_scan("a")
+
+
+def test_a_row_of_totals_is_no_box(tmp_path):
+    rows = [f"name,{HEADER}", "bed,1,2,0,2,1,1", "desk,3,1,0,1,1,1", "Total,4,3,0,3,2,2"]
+    (tmp_path / "boxes.csv").write_text("\n".join(rows))
+    assert read_boxes(tmp_path / "boxes.csv").centres.tolist() == [[1, 2, 0], [3, 1, 0]]
 
 
 def test_found_boxes_given_back_across_tiles_and_storeys_keep_their_captions(inferencer):

@@ -48,7 +48,7 @@ def test_fits_do_not_depend_on_the_other_sentences_or_objects(model_and_scans, m
     together = read_out(*model_and_scans, sentences=sentences).sentence_fits
     monkeypatch.setattr(readouts, "_SENTENCES_AT_ONCE", 1)
     monkeypatch.setattr(readouts, "_SENTENCES_PER_PROMPT", 1)
-    alone = read_out(*model_and_scans, sentences=sentences).sentence_fits
+    alone = read_out(*model_and_scans, sentences=sentences[::-1]).sentence_fits.flip(1)
     assert len(alone) > 1
     torch.testing.assert_close(together, alone)
 

@@ -31,7 +31,11 @@ def browser():
                 channel="moz-firefox",  # Mozilla's own build, not Playwright's
                 executable_path=on_path("firefox-esr", "firefox"),
                 headless=False,  # or it has no WebGL
-                firefox_user_prefs={"webgl.force-enabled": True, "network.dns.disabled": True},
+                firefox_user_prefs={
+                    "webgl.force-enabled": True,
+                    "network.dns.disabled": True,
+                    "browser.sessionhistory.max_total_viewers": 0,  # Back loads the page anew
+                },
             )
         else:
             yield driver.chromium.launch(
@@ -211,9 +215,11 @@ def test_controls_and_list_agree_after_back(open_page):
     page.fill("#score", "0.5")
     page.goto("about:blank")
     page.go_back()
-    expect(page.locator("#search")).to_have_value("red")
-    expect(page.locator("#threshold")).to_have_text("0.50")
-    expect(page.locator(f"{ROWS} .label")).to_have_text(["bed"])
+    find(page, BED)  # waits for the first frame, by when a browser may have refilled the controls
+    search, score = page.input_value("#search"), float(page.input_value("#score"))
+    expect(page.locator("#threshold")).to_have_text(f"{score:.2f}")
+    shown = {("red", 0.5): "bed", ("", 0): "bed lamp sofa desk"}[search, score]
+    expect(page.locator(f"{ROWS} .label")).to_have_text(shown.split())
 
 
 def test_the_slider_keeps_the_scores_that_rows_show(open_page, sample):

@@ -52,6 +52,9 @@ class UserBoxes:
         rows = np.arange(len(self.centres))
         if self.scan_ids is not None and (name is not None or len(set(self.scan_ids)) > 1):
             rows = rows[self.scan_ids == name]
+            for other in set(self.scan_ids.tolist()) - {name}:
+                if name and other.casefold().rstrip(".") == name.casefold():
+                    raise InputError(f"{self.source}: write the scan_id {other!r} as {name!r}.")
             if not len(rows):
                 raise InputError(f"{self.source}: no row has the scan_id {name or 'of an array'}.")
         if len(rows) > MAX_BOXES:
@@ -111,10 +114,12 @@ def _from_table(path: Path) -> UserBoxes:
     if not labels.boxes:
         raise InputError(f"{path}: there is no box under its header.")
     ids, boxes = zip(*((i, box) for i, each in labels.boxes.items() for box in each), strict=True)
+    lengths = np.array([[*box.centre, *box.size] for box in boxes])
+    if len(boxes) > 2 and np.allclose(lengths[:-1].sum(axis=0), lengths[-1], rtol=1e-4):
+        ids, boxes, lengths = ids[:-1], boxes[:-1], lengths[:-1]  # a spreadsheet's row of totals
+    centres, sizes = np.hsplit(lengths, 2)
     turns = np.array([box.turns for box in boxes]) * (np.pi / 180 if labels.unit.degrees else 1)
-    sizes = np.array([box.size for box in boxes])
     edges = Rotation.from_euler("xyz", turns[:, :3]).as_matrix() * sizes[:, None]
-    centres = np.array([box.centre for box in boxes])
     found = UserBoxes(str(path), centres, edges, turns[:, 3])
     return replace(found, scan_ids=np.array(ids)) if any(ids) else found
 

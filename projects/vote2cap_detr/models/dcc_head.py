@@ -131,7 +131,7 @@ class DCCHead(BaseModule):
     def word_log_probs(self, prompt: Prompt, words: Tensor) -> Tensor:
         """Of each word of sentences [M, R, S], given those before it."""
         logits = self.language_model.teacher_force(*prompt, words)
-        return logits.gather(3, words[..., None])[..., 0] - logits.logsumexp(3)
+        return logits.log_softmax(3).gather(3, words[..., None])[..., 0]
 
     def greedy_search(self, prompt: Prompt) -> Tensor:
         return greedy_search(self.language_model, *prompt, self.max_steps)

@@ -16,7 +16,8 @@ from .dcc_head import DCCHead, Prompt
 from .structures import Clues
 
 MAX_CAPTIONS = 20
-_SENTENCES_AT_ONCE = 128  # each word of each has a logit for the whole vocabulary
+# Each word of each has a logit for the whole vocabulary. Past 32 MB, those cost page faults.
+_CAPTIONS_AT_ONCE, _SENTENCES_AT_ONCE = 128, 32
 _SENTENCES_PER_PROMPT = 8  # their attention is computed together, at a cost that is quadratic
 
 
@@ -66,20 +67,19 @@ class Readouts:
             xyz, features = clues.memory.xyz[scan], clues.memory.features[scan].float()
             sample.pred_tokens = PointData(xyz=xyz.cpu(), features=features.cpu())
         if head and self.num_captions:
-            prompts = _prompts(head, clues, scan, queries, self.num_captions)
+            prompts = _prompts(head, clues, scan, queries, _CAPTIONS_AT_ONCE // self.num_captions)
             found = (_alternatives(head, prompt, self.num_captions) for prompt in prompts)
             objects.alternatives = [each for chunk in found for each in chunk]
         if head and self.sentences:
             rows = min(len(self.sentences), _SENTENCES_PER_PROMPT)
-            prompts = _prompts(head, clues, scan, queries, rows)
+            prompts = _prompts(head, clues, scan, queries, _SENTENCES_AT_ONCE // rows)
             fits = [_sentence_fits(head, prompt, self.sentences) for prompt in prompts]
             objects.sentence_fits = torch.cat([torch.empty(0, len(self.sentences)), *fits])
 
 
 def _prompts(
-    head: DCCHead, clues: Clues, scan: int, queries: Tensor, sentences_each: int
+    head: DCCHead, clues: Clues, scan: int, queries: Tensor, step: int
 ) -> Iterator[Prompt]:
-    step = _SENTENCES_AT_ONCE // sentences_each
     for start in range(0, len(queries), step):
         chunk = queries[start : start + step]
         yield head(clues, torch.full_like(chunk, scan), chunk)
@@ -101,11 +101,11 @@ def _alternatives(head: DCCHead, prompt: Prompt, count: int) -> Iterator[list[Al
 
 
 def _sentence_fits(head: DCCHead, prompt: Prompt, sentences: Sequence[Sentence]) -> Tensor:
-    fits = []
-    for start in range(0, len(sentences), _SENTENCES_PER_PROMPT):
-        chunk = sentences[start : start + _SENTENCES_PER_PROMPT]
+    by_length, fits = torch.tensor([*map(len, sentences)]).argsort(), []  # for less padding
+    for indices in by_length.split(_SENTENCES_PER_PROMPT):
+        chunk = [sentences[index] for index in indices.tolist()]
         ids = [torch.tensor(head.vocabulary.encode(each[: head.max_steps])) for each in chunk]
         words = pad_sequence(ids, batch_first=True, padding_value=PAD).to(prompt.prefix.device)
         log_probs = head.word_log_probs(prompt, words.expand(len(prompt.prefix), -1, -1))
         fits.append((log_probs * ((words != PAD) & (words != UNK))).sum(2))
-    return torch.cat(fits, dim=1).cpu()
+    return torch.cat(fits, dim=1).cpu()[:, by_length.argsort()]
