@@ -74,7 +74,7 @@ def run(args: Namespace) -> None:
     scans = list_scans(args.scans)
     if args.boxes:  # a table in a folder of scans looks like one of them
         table = Path(args.boxes).resolve()
-        scans = [scan for scan in scans if Path(scan).resolve() != table] or scans
+        scans = [scan for scan in scans if Path(str(scan)).resolve() != table] or scans
     weights = args.weights or (DEFAULT_MULTIVIEW_RELEASE if args.frames else DEFAULT_RELEASE)
     caption_scans(
         Vote2CapInferencer(

@@ -43,7 +43,7 @@ def feature_arrays(sample: Det3DDataSample, classes: Sequence[str]) -> Features:
 
 def write_features(path: Path, features: Features) -> None:
     with atomic_path(path) as partial:
-        np.savez(partial, **features)
+        np.savez(partial, allow_pickle=False, **features)
 
 
 def export_features(

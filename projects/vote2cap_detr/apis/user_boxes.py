@@ -172,4 +172,4 @@ def _nearest_to_axes(edges: np.ndarray) -> np.ndarray:
 
 
 def _turns(angles: np.ndarray, axis: ArrayLike) -> np.ndarray:
-    return Rotation.from_rotvec(np.outer(angles, axis)).as_matrix()
+    return Rotation.from_rotvec(angles[:, None] * np.asarray(axis)).as_matrix()
