@@ -250,7 +250,8 @@ def test_a_labs_own_data_fine_tunes_scanrefers_model(
         f"{each}_dataloader.dataset.pipeline.2.num_points": 4000
         for each in ("train", "val", "test")
     }
-    options |= {"model.encoder.num_tokens": (256, 256), "train_dataloader.batch_size": 1}
+    options |= {"model.encoder.num_tokens": (128, 128), "model.bbox_head.queries.num_queries": 32}
+    options |= {"train_dataloader.batch_size": 1}
     options |= {"train_cfg.max_iters": 50, "optim_wrapper.optimizer.lr": 1e-3}
     options |= {"optim_wrapper.paramwise_cfg.custom_keys.bbox_head.lr_mult": 0.3}
     config = save_config(read_config("vote2cap_custom", options), tmp_path / "own.py")

@@ -11,6 +11,8 @@ import multiprocessing
 import os
 import sys
 import time
+from signal import SIGINT, default_int_handler
+from signal import signal as set_handler
 
 import torch
 from mmengine.runner import Runner
@@ -21,6 +23,7 @@ from vote2cap_detr.engine import runners
 
 def run(arguments, signal=None, at=None):
     os.setpgid(0, 0)
+    set_handler(SIGINT, default_int_handler)  # a background job would ignore it
     call_hook = Runner.call_hook
 
     def call(runner, moment, **kwargs):

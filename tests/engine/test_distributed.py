@@ -1,5 +1,6 @@
 """Two CPU ranks on loopback, started by the scripts that users run."""
 
+import json
 import os
 import shutil
 import signal
@@ -21,9 +22,17 @@ from vote2cap_detr.engine.runners import open_runner, stage_config
 from vote2cap_detr.io.files import read_json, write_json
 
 STAGES = ("pretrain", "mle", "scst")
+WITH_DDP = {
+    "stock loop": ["optim_wrapper.type=OptimWrapper", "train_cfg.type=IterBasedTrainLoop"],
+    "our loop": ["model_wrapper_cfg.type=MMDistributedDataParallel"],
+}
 
 
 def run_script(name, *arguments, **variables):
+    return run_command(["bash", ROOT / "tools" / name, *map(str, arguments)], **variables)
+
+
+def run_command(command, **variables):
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     environment = os.environ | {
@@ -33,7 +42,6 @@ def run_script(name, *arguments, **variables):
         "MASTER_ADDR": "127.0.0.1",
         "PORT": str(port),
     }
-    command = ["bash", ROOT / "tools" / name, *map(str, arguments)]
     done = subprocess.run(
         command, env=environment | variables, capture_output=True, text=True, timeout=300
     )
@@ -76,6 +84,23 @@ def trained(uneven_rooms, tmp_path_factory):
     return path, folder / "run"
 
 
+@pytest.fixture(scope="module")
+def further_runs(trained, tmp_path_factory):
+    """Their work directories' parent. One pair of ranks runs them all."""
+    (config, whole), folder = trained, tmp_path_factory.mktemp("further")
+    shutil.copytree(whole / "pretrain", folder / "resumed/pretrain")
+    (folder / "resumed/mle").mkdir()
+    shutil.copy(whole / "mle/iter_2.pth", folder / "resumed/mle")
+    runs = {"resumed": ["--resume"]} | {name: ["--cfg-options", *x] for name, x in WITH_DDP.items()}
+    commands = [
+        ["train", config, "--launcher", "pytorch", "--work-dir", str(folder / name), *options]
+        for name, options in runs.items()
+    ]
+    launch = "python -m torch.distributed.run --nproc-per-node=2 --master-port=$PORT"
+    run_command(["bash", "-c", f'{launch} -m tests.engine.in_turn "$0"', json.dumps(commands)])
+    return folder
+
+
 @pytest.mark.parametrize("stage", STAGES)
 def test_ranks_end_with_the_same_weights_and_buffers(trained, stage):
     first, second = (torch.load(trained[1] / stage / f"rank{rank}.pt") for rank in range(2))
@@ -91,15 +116,11 @@ def test_ranks_end_with_the_same_weights_and_buffers(trained, stage):
         assert any(step["boxes"] > 0 and step["described"] == 0 for step in steps)
 
 
-def test_a_resumed_run_ends_as_one_that_never_stopped(trained, tmp_path):
-    config, whole = trained
-    shutil.copytree(whole / "pretrain", tmp_path / "pretrain")
-    (tmp_path / "mle").mkdir()
-    shutil.copy(whole / "mle/iter_2.pth", tmp_path / "mle")
-    run_script("dist_train.sh", config, 2, "--work-dir", tmp_path, "--resume")
-    assert len(torch.load(tmp_path / "mle/rank1.pt")["steps"]) == 2
+def test_a_resumed_run_ends_as_one_that_never_stopped(trained, further_runs):
+    whole, resumed = trained[1], further_runs / "resumed"
+    assert len(torch.load(resumed / "mle/rank1.pt")["steps"]) == 2
     for record in ("mle/rank0.pt", "mle/rank1.pt", "scst/rank0.pt", "scst/rank1.pt"):
-        assert_same_weights(*(torch.load(run / record)["weights"] for run in (whole, tmp_path)))
+        assert_same_weights(*(torch.load(run / record)["weights"] for run in (whole, resumed)))
 
 
 def test_one_rank_and_two_give_the_same_results_on_three_scans(trained, uneven_rooms, tmp_path):
@@ -117,22 +138,14 @@ def test_one_rank_and_two_give_the_same_results_on_three_scans(trained, uneven_r
     assert len(read_json(tmp_path / "2/predictions.json")["scans"]) == 3
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        "optim_wrapper.type=OptimWrapper train_cfg.type=IterBasedTrainLoop",
-        "model_wrapper_cfg.type=MMDistributedDataParallel",
-    ],
-)
-def test_ddp_keeps_the_ranks_together_through_all_stages(trained, tmp_path, options):
-    arguments = ["--work-dir", tmp_path, "--cfg-options", *options.split()]
-    run_script("dist_train.sh", trained[0], 2, *arguments)
-    for stage in STAGES:
-        first, second = (torch.load(tmp_path / stage / f"rank{rank}.pt") for rank in range(2))
+@pytest.mark.parametrize("name", WITH_DDP)
+def test_ddp_keeps_the_ranks_together_through_all_stages(further_runs, name):
+    for stage in (further_runs / name / each for each in STAGES):
+        first, second = (torch.load(stage / f"rank{rank}.pt") for rank in range(2))
         assert first["wrapper"] == "MMDistributedDataParallel"
         assert first["steps"] != second["steps"]
         assert_same_weights(first["weights"], second["weights"])
-        halfway = load_from_local(tmp_path / stage / "iter_2.pth")["state_dict"]
+        halfway = load_from_local(stage / "iter_2.pth")["state_dict"]
         assert any(not value.equal(halfway[name]) for name, value in first["weights"].items())
 
 
