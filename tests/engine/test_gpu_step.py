@@ -9,6 +9,7 @@ from mmengine.dataset import pseudo_collate
 from mmengine.optim import MultiStepLR
 
 from tests.engine.trainer import Trainer
+from tests.small_runs import small_config
 from vote2cap_detr.acceleration.graphs import GraphCache
 from vote2cap_detr.datasets.sampler import Draw
 from vote2cap_detr.io.configs import read_config
@@ -41,6 +42,18 @@ def test_captured_and_eager_steps_give_the_same_update(rooms, stage):
     for number in range(4):
         assert_same_step(captured, eager, number)
     assert (len(captured.wrapper.graphs), len(eager.wrapper.graphs)) == (1, 0)
+
+
+@pytest.mark.parametrize("stage", ["pretrain", "mle"])
+def test_our_own_models_step_is_captured_too(rooms, stage):
+    config = small_config("vote2cap_next_scanrefer", rooms, "")
+    captured, eager = (Trainer(config, stage, "cuda", graphs=graphs) for graphs in (True, False))
+    for module in (*captured.model.modules(), *eager.model.modules()):
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+    for number in range(4):
+        assert_same_step(captured, eager, number)
+    assert len(captured.wrapper.graphs) == 1
 
 
 def test_compiled_and_eager_steps_give_the_same_update(rooms):
