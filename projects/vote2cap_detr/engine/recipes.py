@@ -65,7 +65,9 @@ def check_recipe(checkpoint: str | Path, wanted: Recipe, finished: bool) -> None
     recorded = read_checkpoint(checkpoint).get("meta", {}).get("recipe")
     if not isinstance(recorded, dict):  # trained outside a `StagedRunner`
         return
-    for name in sorted(wanted.keys() | recorded.keys(), key=str):
+    names = map(str, wanted.keys() | recorded.keys())
+    # Another index also has other checksums, and is the plainer cause.
+    for name in sorted(names, key=lambda name: (name.startswith(_SCANS), name)):
         was, now = recorded.get(name, "unset"), wanted.get(name, "unset")
         if name.startswith(_SCANS) and name not in recorded:
             continue

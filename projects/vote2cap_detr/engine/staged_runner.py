@@ -159,9 +159,9 @@ class StagedRunner:
             runner.logger.info(
                 f"Stage {config.stage}, from {start.file or 'scratch'}, in {config.work_dir}"
             )
+            self._check_indexes(config.stage)  # again, since building the runner takes a while
             with saving_when_out_of_memory(runner):
-                self._check_indexes(config.stage)  # again, since building the runner takes a while
-            runner.train()
+                runner.train()
 
     def _check_indexes(self, stage: str) -> None:
         for index in self._indexes[stage]:
