@@ -147,7 +147,7 @@ def _without_cached_casts() -> Iterator[None]:
 def _capture(function: Callable[..., Any], leaves: list[Any], structure: Any) -> _Graph:
     gc.collect()  # a dead graph must not be freed in mid-capture
     sibling = next((call.graph.graph for call in _pool.calls if call.graph), None)
-    pool = sibling and sibling.pool()
+    pool = sibling.pool() if sibling else None
     graph, stream = torch.cuda.CUDAGraph(), _capture_stream(torch.cuda.current_device())
     # Data loaders pin memory from a thread of their own, which the default mode forbids.
     with torch.cuda.graph(graph, pool, stream, capture_error_mode="thread_local"):

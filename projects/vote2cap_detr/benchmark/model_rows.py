@@ -42,7 +42,7 @@ def training_step(config: Config, stage: str, checkpoint: Path | None, steps: in
     if torch.cuda.is_available():
         reserved = torch.cuda.max_memory_reserved() / 1e9
         note = f"mean {seconds.mean() * 1000:.1f} ms, {reserved:.1f} GB reserved"
-    return Measurement.of(f"{stage} step, batch {batch_size}", seconds, warm_up, note)
+    return Measurement.of(f"{stage} step, batch {batch_size}", seconds.tolist(), warm_up, note)
 
 
 def _logged(name: str) -> np.ndarray:

@@ -36,7 +36,7 @@ def floor_heights(heights: np.ndarray, level: np.ndarray, cells: np.ndarray) -> 
         above = taken[layer + 2 :][_WALL_LAYERS].any(axis=0)
         borne = flat[layer : layer + 2, above].any(axis=0).mean() >= _MIN_COVER
         ending = upright[layer - 4 : layer + 1].min() < np.median(walls[:5]) / 2
-        return borne and (ending or cover[layer] > _WHOLE)
+        return bool(borne and (ending or cover[layer] > _WHOLE))
 
     def exact_height(layer: int) -> float:
         fullest = layer + area[layer : layer + 3].argmax()

@@ -114,7 +114,7 @@ def _read_text_faces(stream: BinaryIO, element: PlyElement) -> Faces:
         if isinstance(field, PlyListProperty):
             counts, places = numbers.take(places, mode="clip").astype(int), places + 1
         if (short := (counts < 0) | (places + counts > ends)).any():
-            line, _ = next(islice(rows_from(stream, start), short.argmax(), None))
+            line, _ = next(islice(rows_from(stream, start), int(short.argmax()), None))
             raise InputError(f"line {line} has too few values for a face. Mend the row.")
         offsets = np.repeat(places - (counts.cumsum() - counts), counts)
         faces[field.name] = FaceProperty(numbers[offsets + np.arange(len(offsets))], counts)
