@@ -227,3 +227,9 @@ Models:
     Config: configs/small/next.py
     Metadata:
       Training Data: ScanRefer
+
+  - Name: vote2cap_next_quickstart
+    In Collection: Vote2Cap-DETR Next
+    Config: configs/vote2cap_next_quickstart.py
+    Metadata:
+      Training Data: Generated rooms

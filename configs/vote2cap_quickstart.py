@@ -1,4 +1,4 @@
-"""The same model and stages, small enough to learn generated rooms in minutes on two CPU cores."""
+"""The paper's model and stages, small enough to learn generated rooms in minutes on a CPU."""
 
 _base_ = "vote2cap_scanrefer.py"
 

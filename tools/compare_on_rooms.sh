@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Three of the papers' comparisons, with the quickstart's model on generated rooms: vote queries
+# Three of the papers' comparisons, with vote2cap_quickstart on generated rooms: vote queries
 # against 3DETR-m, local context against none, and ++ against the first model.
 #   [SEEDS="0 1 2" ROOMS="--train 1000 --points 4000" JOBS=<cores>] \
 #       bash tools/compare_on_rooms.sh [WORK_DIR [KEY=VALUE...]]

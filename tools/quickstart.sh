@@ -8,7 +8,7 @@ source "$(dirname "$0")/setup_env.sh"
 
 # Threads would wait on each other more than they help so small a model. Loading gets the rest.
 export OMP_NUM_THREADS=1
-config=configs/vote2cap_quickstart.py
+config=configs/vote2cap_next_quickstart.py
 python tools/create_data.py rooms --out-dir "$out/rooms" --train 1000 --points 4000 --seed "$seed"
 python tools/create_data.py scanrefer --scannet "$out/rooms" --annotations "$out/rooms" \
     --out-dir "$out/data"
