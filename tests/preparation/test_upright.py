@@ -2,7 +2,7 @@ import runpy
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
@@ -121,6 +121,7 @@ def test_a_room_beside_the_origin_is_no_view(seed, shift):
     st.floats(3.1, 3.6),
     st.booleans(),
 )
+@example([11, 0], "z", 3.34375, True)
 def test_each_point_gets_its_storey(seeds, up, storey_height, with_ceilings):
     rooms = [furnished(seed)[furnished(seed)[:, 2] < 2.8] for seed in seeds]
     rooms = [*map(closed, rooms)] if with_ceilings else rooms

@@ -25,7 +25,8 @@ def room_axes(surfaces: Surfaces) -> np.ndarray:
         first = candidates[votes.argmax()]
         choices.append(_fitted(_axes_around(first, probe), probe.normals))
         votes[abs(candidates @ first) > _PARALLEL] = -1
-    axes = max(choices, key=lambda axes: _support(axes, probe).sum())
+    # A choice that began far off may win before it has settled: tilted planes count as several.
+    axes = _fitted(max(choices, key=lambda axes: _support(axes, probe).sum()), probe.normals)
     axes = axes[linear_sum_assignment(abs(axes.T), maximize=True)[1]]
     return axes * np.copysign(1, axes.diagonal())[:, None]
 
