@@ -60,6 +60,21 @@ def test_a_crop_drops_boxes_unless_it_would_leave_too_few_points(augmented, room
     assert box_counts(build(rooms, "train_dataloader", min_points=10**6)) == {whole}
 
 
+def test_a_second_crop_keeps_each_box_with_its_points(rooms):
+    dataset = build(rooms, "train_dataloader", min_points=300)
+    steps = dataset.pipeline.transforms
+    steps.insert(2, steps[2])
+    for seed in range(10):
+        scan = dataset[Draw(0, seed)]
+        sample, xyz = scan["data_samples"], scan["inputs"]["points"][:, :3]
+        for index, box in enumerate(from_depth_boxes(sample.gt_instances_3d.bboxes_3d)):
+            own, (low, high) = (
+                xyz[sample.gt_pts_seg.pts_instance_mask == index + 1],
+                box_bounds(box),
+            )
+            assert ((own > low - 1e-4) & (own < high + 1e-4)).all()
+
+
 def test_a_draw_alone_decides_the_augmentation(augmented):
     first, other, again = (augmented[Draw(1, seed)]["inputs"]["points"] for seed in (7, 8, 7))
     assert torch.equal(first, again)

@@ -133,8 +133,11 @@ def _keep_boxes(results: Results, kept: np.ndarray) -> None:
     results["gt_bboxes_3d"] = results["gt_bboxes_3d"][torch.from_numpy(kept)]
     results["gt_objects"] = list(compress(results["gt_objects"], kept))
     if "pts_instance_mask" in results:
-        numbers = np.r_[0, 1 + np.argsort(~kept, kind="stable").argsort()].astype(np.int32)
-        results["pts_instance_mask"] = numbers[results["pts_instance_mask"]]
+        instances = results["pts_instance_mask"]
+        # After an earlier crop, some objects have no box already.
+        has_box = np.pad(kept, (0, max(instances.max() - len(kept), 0)))
+        numbers = np.r_[0, 1 + np.argsort(~has_box, kind="stable").argsort()].astype(np.int32)
+        results["pts_instance_mask"] = numbers[instances]
 
 
 @TRANSFORMS.register_module()
