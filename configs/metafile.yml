@@ -222,6 +222,18 @@ Models:
     Metadata:
       Training Data: ScanRefer
 
+  - Name: small_queries_3detr
+    In Collection: Vote2Cap-DETR
+    Config: configs/small/queries_3detr.py
+    Metadata:
+      Training Data: ScanRefer
+
+  - Name: small_votenet
+    In Collection: Vote2Cap-DETR
+    Config: configs/small/votenet.py
+    Metadata:
+      Training Data: ScanRefer
+
   - Name: small_next
     In Collection: Vote2Cap-DETR Next
     Config: configs/small/next.py

@@ -1,0 +1,43 @@
+"""The VoteNet baseline, with the inputs, the captioner and the time of `paper.py`."""
+
+_base_ = "paper.py"
+
+width = 64
+
+model = dict(
+    type="CaptioningDetector",
+    encoder=dict(
+        _delete_=True,
+        type="PointNet2Encoder",
+        num_centres=[1024, 512, 256, 128],
+        levels=[dict(radius=r, slots=16, widths=[32, width]) for r in (0.2, 0.4, 0.8, 1.2)],
+        propagation_widths=[[width], [width]],
+    ),
+    bbox_head=dict(
+        _delete_=True,
+        type="VoteNetHead",
+        num_queries=128,
+        pooling=dict(radius=0.3, slots=16, widths=[width, width]),
+        widths=[width, width],
+        loss=dict(
+            type="VoteNetLoss",
+            near=0.3,
+            far=0.6,
+            no_object_weight=0.2,
+            vote_weight=10,
+            objectness=dict(loss_weight=5),
+            centre=dict(loss_src_weight=10, loss_dst_weight=10),
+            size_class=dict(loss_weight=1),
+            size=dict(loss_weight=10),
+            semantic=dict(loss_weight=1),
+        ),
+    ),
+    test_cfg=dict(separate_objectness=True),
+)
+
+# The rate, decay and clipping of mmdet3d's VoteNet.
+stages = dict(
+    pretrain=dict(
+        optim_wrapper=dict(optimizer=dict(lr=8e-3, weight_decay=0.01), clip_grad=dict(max_norm=10))
+    )
+)
