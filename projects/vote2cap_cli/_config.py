@@ -56,11 +56,10 @@ def load_config(args: Namespace, flags: Mapping[str, Any] | None = None) -> Any:
     from vote2cap_detr.io.configs import read_config
 
     options = {**parse_options(args), **(flags or {})}
-    if args.data_root:
-        kept = [loader for loader in LOADERS if options.get(loader, True)]
-        options["data_root"] = args.data_root
-        options |= {f"{loader}.dataset.data_root": args.data_root for loader in kept}
     config = read_config(args.config, options)
+    if args.data_root:
+        keys = ["data_root", *(f"{name}.dataset.data_root" for name in LOADERS if config.get(name))]
+        config = read_config(args.config, options | dict.fromkeys(keys, args.data_root))
     default_work_dir = config.get("work_dir") or str(Path("work_dirs", Path(config.filename).stem))
     config.work_dir = args.work_dir or default_work_dir
     config.launcher = args.launcher

@@ -1,10 +1,10 @@
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 
 import pytest
 
 from tests.commands import child_of
 from tests.small_runs import ROOT
-from vote2cap_cli._config import parse_options
+from vote2cap_cli._config import add_config_arguments, load_config, parse_options
 from vote2cap_detr.compat import config_merging
 from vote2cap_detr.datasets.wrappers import unwrapped
 from vote2cap_detr.engine.runners import LOADERS, stage_config
@@ -80,6 +80,19 @@ def test_a_helper_variable_that_would_change_nothing_is_refused(tmp_path):
         read_config(child_of(base, tmp_path, "train_pipeline = []"))
     used = "train_pipeline = []\ntrain_dataloader = dict(dataset=dict(pipeline=train_pipeline))"
     assert read_config(child_of(base, tmp_path, used)).train_dataloader.dataset.pipeline == []
+
+
+@pytest.mark.parametrize(
+    ("text", "options"), [("val_dataloader = None", []), ("", ["val_dataloader=None"])]
+)
+def test_the_data_root_flag_passes_over_a_removed_loader(tmp_path, text, options):
+    child = child_of(ROOT / "configs/vote2cap_scanrefer.py", tmp_path, text)
+    add_config_arguments(parser := ArgumentParser())
+    args = parser.parse_args([str(child), "--data-root", "x"])
+    args.cfg_options = options
+    config = load_config(args)
+    assert config.val_dataloader is None
+    assert config.train_dataloader.dataset.data_root == "x"
 
 
 def test_data_root_works_without_stages_and_is_refused_on_the_base(tmp_path):
