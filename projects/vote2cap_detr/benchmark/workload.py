@@ -1,7 +1,6 @@
 """Data and weights for a benchmark that was given none."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +14,7 @@ from ..datasets.converters.store import ScanStore
 from ..datasets.prepared import PreparedFolder
 from ..datasets.rooms import generate_rooms
 from ..io.vocabulary import read_vocabulary, write_vocabulary
-from ..models import VoteQueryHead
+from ..models import CaptioningDetector
 from ..multiview import ImageNetwork
 from ..text.vocabulary import Vocabulary
 
@@ -44,23 +43,21 @@ def make_rooms(
 
 
 def make_checkpoint(config: Config, path: Path) -> Path:
-    """Untrained weights, whose captions never end early. Ours find a usual number of objects."""
-    torch.manual_seed(0)
-    model = MODELS.build(config.model).eval()
+    """Untrained weights, whose captions never end early.
+
+    The config gets the `min_objectness` at which they find a usual number of objects.
+    """
     dataset = DATASETS.build(config.test_dataloader.dataset)
+    detector = _untrained(config)
+    detector.caption_head = None
+    scores = detector.test_step(pseudo_collate([dataset[0]]))[0].pred_proposals_3d.scores_3d
+    config.model.test_cfg.min_objectness = scores[: _OBJECTS_FOUND + 1][-1].item()
+    model = _untrained(config)
     model.caption_head.set_vocabulary(dataset.vocabulary())
-    if isinstance(model.bbox_head, VoteQueryHead):
-        _set_objectness(model, dataset[0])
     save_weights(model, path)
     return path
 
 
-@torch.no_grad()
-def _set_objectness(model: Any, scan: dict[str, Any]) -> None:
-    captioner, model.caption_head = model.caption_head, None
-    data = model.data_preprocessor(pseudo_collate([scan]))
-    logits = model(**data, mode="tensor").logits[-1, 0]
-    survivors = model(**data, mode="predict")[0].pred_proposals_3d.queries
-    margins = (logits[survivors, :-1].amax(1) - logits[survivors, -1]).sort(descending=True).values
-    model.bbox_head.class_branch[-1].bias[-1] += margins[min(_OBJECTS_FOUND, len(margins) - 1)]
-    model.caption_head = captioner
+def _untrained(config: Config) -> CaptioningDetector:
+    torch.manual_seed(0)
+    return MODELS.build(config.model).eval()
