@@ -63,6 +63,7 @@ def run(args: Namespace) -> None:
     from vote2cap_detr.apis.inferencer import Vote2CapInferencer
     from vote2cap_detr.apis.scan_inputs import list_scans
     from vote2cap_detr.io.scans.colors import NEUTRAL_GRAY
+    from vote2cap_detr.multiview import ENet
     from vote2cap_detr.preparation.options import ScanOptions
     from vote2cap_detr.pretrained.releases import DEFAULT_MULTIVIEW_RELEASE, DEFAULT_RELEASE
 
@@ -75,6 +76,8 @@ def run(args: Namespace) -> None:
     if args.boxes:  # a table in a folder of scans looks like one of them
         table = Path(args.boxes).resolve()
         scans = [scan for scan in scans if Path(str(scan)).resolve() != table] or scans
+    if args.frames and not args.weights:  # what it lacks is better said before the download
+        ENet().find_weights(args.image_weights and Path(args.image_weights).expanduser())
     weights = args.weights or (DEFAULT_MULTIVIEW_RELEASE if args.frames else DEFAULT_RELEASE)
     caption_scans(
         Vote2CapInferencer(

@@ -102,6 +102,7 @@ def test_frames_and_the_model_must_go_together(filmed, weights, tiny_checkpoint,
     )
     enet, other = ("--enet", filmed / "enet.pth"), ("--frames", filmed / "frames/val0000_00")
     assert "--enet FILE" in refusal(*command, weights, *other)
+    assert "--enet FILE" in refusal(*command[:-1], *other)  # before any download
     assert "needs multi-view features" in refusal(*command, weights, *enet)
     assert "holds neither frames" in refusal(*command, weights, *enet, "--frames", tmp_path)
     assert "val0000_00: these frames hardly see" in refusal(*command, weights, *enet, *other)
