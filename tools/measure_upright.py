@@ -1,9 +1,9 @@
-"""Measure how often scans are set upright: python tools/measure_upright.py DATA_ROOT [SPLIT]
+"""Measure how often scans are set upright.
 
 Each prepared ScanNet scan is tried as it is and closed by a ceiling, with z, y and -y up.
 """
 
-import sys
+from argparse import ArgumentParser
 from collections import Counter
 from pathlib import Path
 
@@ -42,7 +42,7 @@ def outcome(points: np.ndarray, pose: np.ndarray) -> str:
     return "upright" if (frame.rotation @ pose)[2, 2] > np.cos(np.radians(5)) else "wrong"
 
 
-def main(data_root: str, split: str = "val") -> None:
+def main(data_root: str, split: str) -> None:
     folder, rng = PreparedFolder(Path(data_root)), np.random.default_rng(0)
     counts: dict[str, Counter[str]] = {}
     for record in read_index(folder.index("scannet", split))["data_list"]:
@@ -61,4 +61,7 @@ def main(data_root: str, split: str = "val") -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("data_root", help="a folder of prepared data")
+    parser.add_argument("split", nargs="?", default="val", help="default: %(default)s")
+    main(**vars(parser.parse_args()))

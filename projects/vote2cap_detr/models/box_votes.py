@@ -15,7 +15,7 @@ from ..ops.boxes import from_faces
 from ..ops.points import take_members, take_rows
 from ..parts import Tied, checked
 from .layers import RowWise, classifier
-from .structures import Tokens
+from .structures import Tokens, objectness_of
 
 _UNIT = 0.4  # of a token's distance to a face
 _CANDIDATES_PER_QUERY = 8
@@ -70,7 +70,7 @@ class BoxVoteQueries(BaseModule):
         logits, faces = self._vote(tokens)
         boxes = from_faces(faces)
         centres = boxes[..., :3].detach()
-        leaders = self._leaders(centres, 1 - logits.detach().softmax(-1)[..., -1])
+        leaders = self._leaders(centres, objectness_of(logits))
         balls = ball_query(centres, take_rows(centres, leaders), self.radius, self.slots)
         is_repeat = (balls == balls[..., :1]) & (torch.arange(self.slots, device=balls.device) > 0)
         members = (take_members(each, balls) for each in (*tokens, faces))

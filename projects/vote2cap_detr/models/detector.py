@@ -26,7 +26,7 @@ from ..parts import Free, PartConfig, build_part, checked
 from .dcc_head import DCCHead, Prompt
 from .given_boxes import given_boxes, objects_at
 from .selection import TestSettings, select_proposals
-from .structures import Cloud, Clues, Detections, Tokens
+from .structures import Cloud, Clues, Detections, Tokens, objectness_of
 from .targets import DetectionTargets
 
 _NOT_STORED = ("train_cfg", "cuda_graphs")
@@ -143,8 +143,7 @@ class CaptioningDetector(Base3DDetector):
         extras = {"adapters": adapters} if adapters else {}
         tokens = self.extract_feat({"points": cloud.points, "cloud": cloud})
         detections, clues = self.bbox_head(tokens, cloud.bounds, targets, all_layers, **extras)
-        objectness = 1 - detections.logits[-1].detach().softmax(-1)[..., -1]
-        return detections, clues._replace(objectness=objectness)
+        return detections, clues._replace(objectness=objectness_of(detections.logits[-1]))
 
     def _forward(
         self, batch_inputs: dict[str, Tensor], batch_data_samples: Any = None

@@ -10,6 +10,7 @@ from torch import Tensor
 from ..ops.box_filters import nms
 from ..ops.boxes import to_depth_boxes
 from ..parts import Fraction
+from .structures import objectness_of
 
 
 @with_config(extra="forbid")
@@ -33,9 +34,8 @@ def select_proposals(
     `TestSettings`. Without a `min_objectness`, a proposal `is_object` unless its best class is "no
     object", or with `separate_objectness` unless "no object" outweighs all classes together.
     """
-    probabilities = logits.softmax(-1)
-    objectness, labels = 1 - probabilities[:, -1], logits[:, :-1].argmax(-1)
-    class_probs, is_object = probabilities[:, :-1], logits.argmax(-1) < logits.shape[1] - 1
+    objectness, labels = objectness_of(logits), logits[:, :-1].argmax(-1)
+    class_probs, is_object = logits.softmax(-1)[:, :-1], logits.argmax(-1) < logits.shape[1] - 1
     if settings.get("separate_objectness"):
         class_probs, is_object = logits[:, :-1].softmax(-1), objectness > 0.5
     if "min_objectness" in settings:

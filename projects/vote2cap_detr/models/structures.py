@@ -47,6 +47,11 @@ class Detections(NamedTuple):
     extras: Any = None  # whatever else a head has for its loss
 
 
+def objectness_of(logits: Tensor) -> Tensor:
+    """[...] for logits [..., K + 1]: the probability of any class at all."""
+    return 1 - logits.detach().softmax(-1)[..., -1]
+
+
 class Clues(NamedTuple):
     """All that a detector tells the captioner."""
 
