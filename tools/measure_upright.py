@@ -11,7 +11,7 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from vote2cap_detr.datasets.prepared import PreparedFolder, read_index
+from vote2cap_detr.datasets.prepared import PreparedFolder, read_index, read_points
 from vote2cap_detr.errors import InputError
 from vote2cap_detr.io.scans import Scan
 from vote2cap_detr.preparation.cleaning import clean
@@ -46,7 +46,7 @@ def main(data_root: str, split: str) -> None:
     folder, rng = PreparedFolder(Path(data_root)), np.random.default_rng(0)
     counts: dict[str, Counter[str]] = {}
     for record in read_index(folder.index("scannet", split))["data_list"]:
-        points = np.fromfile(folder.points(record["scan_id"]), "<f4").reshape(-1, 9)[:, :6]
+        points = read_points(folder.points(record["scan_id"]))[:, :6]
         for form, room in (("open", points), ("closed", with_ceiling(points, rng))):
             for up in ("z", "y", "-y"):
                 angles = rng.uniform(0, [360, MAX_TILT, 360])

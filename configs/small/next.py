@@ -35,8 +35,8 @@ optim_wrapper = dict(compile=False, optimizer=dict(weight_decay=0.05))
 batch = dict(train_dataloader=dict(batch_size=4), auto_scale_lr=dict(base_batch_size=4))
 stages = dict(
     pretrain=dict(
-        **batch, train_cfg=dict(max_iters=5400), optim_wrapper=dict(optimizer=dict(lr=8e-3))
+        **batch, train_cfg=dict(max_iters=1800), optim_wrapper=dict(optimizer=dict(lr=8e-3))
     ),
-    mle=dict(**batch, train_cfg=dict(max_iters=2400), optim_wrapper=dict(optimizer=dict(lr=4e-3))),
-    scst=dict(train_cfg=dict(max_iters=300), optim_wrapper=dict(optimizer=dict(lr=1e-4))),
+    mle=dict(**batch, train_cfg=dict(max_iters=800), optim_wrapper=dict(optimizer=dict(lr=4e-3))),
+    scst=dict(train_cfg=dict(max_iters=100), optim_wrapper=dict(optimizer=dict(lr=1e-4))),
 )

@@ -36,16 +36,16 @@ warm_up = dict(type="LinearLR", start_factor=0.02, end=50, by_epoch=False)
 slower = dict(encoder=dict(lr_mult=0.2), bbox_head=dict(lr_mult=0.2))
 stages = dict(
     pretrain=dict(
-        train_cfg=dict(max_iters=5400),
+        train_cfg=dict(max_iters=1800),
         optim_wrapper=dict(optimizer=dict(lr=3e-3)),
         param_scheduler=[warm_up, _base_.cosine],
     ),
     mle=dict(
         train_dataloader=dict(batch_size=4),
         auto_scale_lr=dict(base_batch_size=4),
-        train_cfg=dict(max_iters=2600),
+        train_cfg=dict(max_iters=870),
         optim_wrapper=dict(optimizer=dict(lr=3e-3), paramwise_cfg=dict(custom_keys=slower)),
         param_scheduler=[warm_up, _base_.cosine],
     ),
-    scst=dict(train_cfg=dict(max_iters=300), optim_wrapper=dict(optimizer=dict(lr=1e-4))),
+    scst=dict(train_cfg=dict(max_iters=100), optim_wrapper=dict(optimizer=dict(lr=1e-4))),
 )

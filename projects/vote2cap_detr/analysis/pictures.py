@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..datasets.integrity import ScanFiles
-from ..datasets.prepared import COLUMNS, PreparedFolder
+from ..datasets.prepared import PreparedFolder, read_points
 from ..errors import InputError
 from ..io.processes import usable_cores
 from ..visualization.closeup import draw_closeup
@@ -41,14 +41,14 @@ def _draw(index: int, runs: Sequence[Assessment]) -> str:
     for run, color in zip(runs, RUN_COLORS, strict=False):
         if (box := run.findings[index].box) is not None and run.ious[index] > _MIN_IOU:
             boxes.append((box, color))
-    picture = draw_closeup(_read_points(runs[0], shown.scan_id), shown.box, boxes[::-1])
+    picture = draw_closeup(_checked_points(runs[0], shown.scan_id), shown.box, boxes[::-1])
     picture.save(file := io.BytesIO(), "JPEG", quality=88, subsampling=0)
     return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
-def _read_points(assessed: Assessment, scan_id: str) -> np.ndarray:
+def _checked_points(assessed: Assessment, scan_id: str) -> np.ndarray:
     provenance, index = assessed.run.provenance, assessed.run.index
     folder = PreparedFolder(Path(provenance["data_root"]))
     record = next(each for each in index["data_list"] if each["scan_id"] == scan_id)
     ScanFiles(folder.index(provenance["source"], provenance["split"]), record, ["points"])
-    return np.fromfile(folder.points(scan_id), np.float32).reshape(-1, COLUMNS["points"])
+    return read_points(folder.points(scan_id))

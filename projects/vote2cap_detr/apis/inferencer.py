@@ -20,14 +20,14 @@ from ..checkpoints.contents import checkpoint_errors
 from ..datasets.transforms import PackScan
 from ..errors import InputError
 from ..io.configs import read_config
-from ..io.files import fingerprint, write_json
+from ..io.files import PathLike, fingerprint, write_json
 from ..io.scans import PointArray, read_scan, scan_files, scan_from_array, scan_name
 from ..models import CaptioningDetector
 from ..models.readouts import Readouts
 from ..multiview import Frames, Projector
 from ..preparation.options import ScanOptions
 from ..preparation.prepared_scan import PreparedScan, prepare
-from ..pretrained.releases import DEFAULT_MULTIVIEW_RELEASE, DEFAULT_RELEASE, PathLike, read_weights
+from ..pretrained.releases import DEFAULT_MULTIVIEW_RELEASE, DEFAULT_RELEASE, read_weights
 from ..visualization import CaptionVisualizer
 from .features import feature_arrays, write_features
 from .loading import model_with

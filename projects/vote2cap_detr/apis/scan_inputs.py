@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import InputError
+from ..io.files import PathLike
 from ..io.scans import PointArray, find_scans
-from ..pretrained.releases import PathLike
 from .user_boxes import Boxes, UserBoxes, read_boxes
 
 type Source = PathLike | PointArray

@@ -16,11 +16,10 @@ from scipy.spatial.transform import Rotation
 
 from ..datasets.converters.custom.object_table import read_object_table
 from ..errors import InputError
-from ..io.files import read_json
+from ..io.files import PathLike, read_json
 from ..io.validation import validate
 from ..ops.corners import CORNER_SIGNS
 from ..preparation.frame import Frame, PlacedBoxes
-from ..pretrained.releases import PathLike
 
 MAX_BOXES = 10_000  # in one scan
 

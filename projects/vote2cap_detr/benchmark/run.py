@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-import numpy as np
 import torch
 from mmdet3d.registry import DATASETS
 from mmengine.config import Config
 from mmengine.registry import init_default_scope
 
+from ..datasets.prepared import read_points
 from ..datasets.wrappers import unwrapped
 from ..engine.runners import LOADERS
 from ..errors import InputError
@@ -96,7 +96,7 @@ def _measure(row: str, config: Config, checkpoint: Path, steps: int) -> Iterator
     passes, repeats = (3, 20) if torch.cuda.is_available() else (1, 7)
     dataset = DATASETS.build(config.test_dataloader.dataset)
     first_scan = dataset.get_data_info(0)["lidar_points"]["lidar_path"]
-    points = np.fromfile(first_scan, np.float32).reshape(-1, 9)
+    points = read_points(first_scan)
     if row in config.stages:
         yield model_rows.training_step(config, row, checkpoint, steps)
     elif row == "precision":

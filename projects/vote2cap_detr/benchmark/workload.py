@@ -8,17 +8,17 @@ from mmdet3d.registry import DATASETS, MODELS
 from mmengine.config import Config
 from mmengine.dataset import pseudo_collate
 
+from ..apis.flops import SCANREFER_WORDS
 from ..checkpoints.contents import save_weights
 from ..datasets.converters import convert_scanrefer
 from ..datasets.converters.store import ScanStore
-from ..datasets.prepared import PreparedFolder
+from ..datasets.prepared import PreparedFolder, read_points
 from ..datasets.rooms import generate_rooms
 from ..io.vocabulary import read_vocabulary, write_vocabulary
 from ..models import CaptioningDetector
 from ..multiview import ImageNetwork
 from ..text.vocabulary import Vocabulary
 
-_SCANREFER_WORDS = 3433
 _OBJECTS_FOUND = 35  # a well-furnished ScanNet room
 
 
@@ -32,12 +32,12 @@ def make_rooms(
     convert_scanrefer(raw, raw, prepared.root, max_points=vertices)
     if network:
         for path in prepared.points("any").parent.iterdir():
-            shape = len(np.fromfile(path, np.float32)) // 9, network.width
+            shape = len(read_points(path)), network.width
             features = np.random.default_rng(0).random(shape, np.float32)
             ScanStore(prepared).write_features(path.stem, features, "random", network.settings)
         convert_scanrefer(raw, raw, prepared.root, max_points=vertices)  # to index them
     words = read_vocabulary(prepared.vocabulary("scanrefer")).words
-    fillers = [f"word{number}" for number in range(len(words), _SCANREFER_WORDS)]
+    fillers = [f"word{number}" for number in range(len(words), SCANREFER_WORDS)]
     write_vocabulary(prepared.vocabulary("scanrefer"), Vocabulary([*words, *fillers]))
     return prepared.root
 

@@ -11,6 +11,7 @@ from typing import Any
 from mmengine.logging import print_log
 from torch import Tensor, nn
 
+from ..errors import some_of
 from .contents import (
     SETTINGS_KEY,
     Weights,
@@ -23,8 +24,6 @@ from .contents import (
 from .fit import check_classes, check_settings, check_weights, differences
 
 Rows = Sequence[Hashable]  # what each row of a weight stands for
-
-_MAX_LISTED = 12
 
 
 def adopt_words(model: Any, saved: Weights) -> None:
@@ -71,7 +70,7 @@ def warm_start(
     for change, names in changes.items():
         if names:
             others = [name for name in (*own, *saved) if name not in names]
-            _report(f"{change}: {_listed(_modules(names, others))}")
+            _report(f"{change}: {some_of(_modules(names, others))}")
     return state | loaded
 
 
@@ -125,7 +124,7 @@ def _named_rows(model: Any, saved: Weights, prefix: str) -> Iterator[tuple[str, 
 def _report_labels(noun: str, theirs: set[str], ours: set[str]) -> None:
     for change, names in (("new", ours - theirs), ("dropped", theirs - ours)):
         if names:
-            _report(f"{change} {noun} ({len(names)}): {_listed(sorted(names))}")
+            _report(f"{change} {noun} ({len(names)}): {some_of(sorted(names))}")
 
 
 def _fit(saved: Tensor, own: Tensor, rows: tuple[Rows, Rows] | None) -> Tensor | None:
@@ -178,11 +177,6 @@ def _modules(names: list[str], others: list[str]) -> list[str]:
 
 def _parents(name: str) -> list[str]:
     return [name[: dot.start()] for dot in re.finditer(r"\.", name)]
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MAX_LISTED} more" if len(names) > _MAX_LISTED else ""
-    return ", ".join(names[:_MAX_LISTED]) + more
 
 
 def _report(message: str) -> None:

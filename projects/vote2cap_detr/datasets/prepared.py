@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
+import numpy as np
 from pydantic import AfterValidator, Field, ValidationInfo, with_config
 
 from ..errors import InputError
@@ -115,6 +116,11 @@ def read_index(path: str | Path) -> Index:
         place = f"{path}: entry {n} of data_list"
         scans[n] = validate(scan, ScanRecord, place, num_classes=num_classes)
     return Index(metainfo=outline["metainfo"], data_list=scans)
+
+
+def read_points(path: str | Path) -> np.ndarray:
+    """One of `PreparedFolder.points`."""
+    return np.fromfile(path, "<f4").reshape(-1, COLUMNS["points"])
 
 
 @dataclass(frozen=True)

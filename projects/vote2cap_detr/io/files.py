@@ -11,6 +11,8 @@ from typing import Any
 
 from ..errors import InputError
 
+PathLike = str | Path
+
 
 @contextmanager
 def atomic_path(path: str | Path, durable: bool = False) -> Iterator[Path]:

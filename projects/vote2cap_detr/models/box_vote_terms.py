@@ -10,7 +10,7 @@ from torch import Tensor
 from ..ops.boxes import box_iou, to_faces
 from ..ops.points import take_rows
 from ..parts import Fraction, checked
-from .loss_terms import LossTerm, Matched
+from .loss_terms import LossTerm, Matched, weighted_mean
 from .targets import DetectionTargets
 
 _MARGIN = 0.1  # added to a true size before an error is taken as a share of it
@@ -67,7 +67,7 @@ class BoxVoteTerm(_BoxTerm):
         rows = targets.token_boxes.clamp(min=0)
         counts = torch.zeros_like(targets.boxes[..., 0]).scatter_add(1, rows, on_object.float())
         weights = on_object * counts.gather(1, rows).clamp(min=1) ** -self.balance
-        return _mean(fit + objectness, weights) + _mean(objectness, ~on_object)
+        return weighted_mean(fit + objectness, weights) + weighted_mean(objectness, ~on_object)
 
 
 @MODELS.register_module()
@@ -105,14 +105,12 @@ class BoxQueryTerm(_BoxTerm):
         objectness = _objectness_loss(logits, is_matched * iou.sqrt())
         shares = torch.where(is_matched, self.objectness_weight, self.no_object_weight)
         weights = torch.where(is_matched, 1.0, self.unmatched_weight * on_object)
-        return _mean(fit, weights) + (shares * objectness).sum() / (layers * targets.mean_total)
+        return weighted_mean(fit, weights) + (shares * objectness).sum() / (
+            layers * targets.mean_total
+        )
 
 
 def _objectness_loss(logits: Tensor, wanted: Tensor) -> Tensor:
     """The cross-entropy of "any class" against "no object"."""
     log_probs = logits.log_softmax(-1)
     return -wanted * log_probs[..., :-1].logsumexp(-1) - (1 - wanted) * log_probs[..., -1]
-
-
-def _mean(values: Tensor, weights: Tensor) -> Tensor:
-    return (values * weights).sum() / weights.sum().clamp(min=1)

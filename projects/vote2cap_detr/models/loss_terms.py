@@ -123,4 +123,9 @@ def vote_distance(votes: Tensor, targets: DetectionTargets) -> Tensor:
     """The mean over those votes [B, V, 3] of the first V tokens that lie on objects."""
     counted = targets.on_object[:, : votes.shape[1]]
     distances = (votes - targets.votes[:, : votes.shape[1]]).abs().sum(-1)
-    return (distances * counted).sum() / counted.sum().clamp(min=1)
+    return weighted_mean(distances, counted)
+
+
+def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
+    """Weights that sum to less than 1 are not scaled up, so none at all give 0."""
+    return (values * weights).sum() / weights.sum().clamp(min=1)

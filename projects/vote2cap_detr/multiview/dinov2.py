@@ -15,7 +15,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from ..errors import InputError
-from ..io.scans.optional import require
+from ..io.optional import require
 from ..parts import Defines, Tied, checked
 from .grid import COLUMNS, ROWS
 from .image_network import ImageNetwork, Normalise

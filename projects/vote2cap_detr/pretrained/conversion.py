@@ -20,13 +20,12 @@ from ..checkpoints.contents import (
     save_weights,
 )
 from ..compat.checkpoint_loading import read_checkpoint
-from ..errors import InputError
+from ..errors import InputError, some_of
 from ..io.configs import packaged_configs, read_config
+from ..io.files import PathLike
 from ..io.vocabulary import read_vocabulary
 from ..models import CaptioningDetector
 from . import authors, scan2cap_votenet
-
-PathLike = str | Path
 
 _CHANNELS = {"color": 3, "normal": 3, "multiview": 128, "height": 1}
 # Where the arguments do not say: the usual inputs for each width of the first layer.
@@ -151,6 +150,6 @@ def _filled(model: CaptioningDetector, weights: Weights) -> CaptioningDetector:
     used = {name: value for name, value in weights.items() if re.sub(r"\d+", "", name) in kinds}
     model.load_state_dict({name: own[name] for name in own if name.endswith(optional)} | used)
     if unused := sorted(weights.keys() - used.keys()):
-        message = f"Left out {len(unused)} tensors that the model does not use: {', '.join(unused)}"
+        message = f"Left out {len(unused)} tensors that the model does not use: {some_of(unused)}"
         print_log(message, "current", logging.WARNING)
     return model

@@ -8,7 +8,8 @@ from urllib.request import urlopen
 from ..checkpoints.contents import Weights, checkpoint_errors
 from ..compat.checkpoint_loading import load_from_local
 from ..errors import InputError
-from .conversion import PathLike, convert_checkpoint, from_authors, is_authors_checkpoint
+from ..io.files import PathLike
+from .conversion import convert_checkpoint, from_authors, is_authors_checkpoint
 
 REPOSITORY = "CH3COOK/Vote2Cap-DETR-weights"
 RELEASES = {

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from mmdet3d.engine.hooks import Det3DVisualizationHook
 from mmdet3d.registry import HOOKS
 from mmdet3d.structures import Det3DDataSample
 from mmengine.runner import Runner
 
+from ..datasets.prepared import read_points
 from ..datasets.wrappers import descriptions_of
 from ..errors import InputError
 from ..text.cider import CiderD
@@ -79,7 +79,7 @@ class CaptionVisualizationHook(Det3DVisualizationHook):
             raise InputError(f"{sample.lidar_path}: scan id {sample.scan_id!r} is not a file name.")
         runner.visualizer.add_datasample(
             sample.scan_id,
-            {"points": np.fromfile(sample.lidar_path, np.float32).reshape(-1, 9)},
+            {"points": read_points(sample.lidar_path)},
             sample,
             draw_gt=self.draw_gt,
             draw_pred=self.draw_pred,

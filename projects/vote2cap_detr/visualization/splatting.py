@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
+from ..ops.cpu.jit import cpu_kernel
 from .discs import Discs
 
 _BLEND_DEPTH = 0.4  # discs this many radii behind the nearest one are the same surface
@@ -100,7 +101,7 @@ def _splat(
                     sums[row, column, 3] += weight
 
 
-@numba.njit(cache=True, nogil=True)
+@cpu_kernel
 def _normalize(sums: np.ndarray) -> np.ndarray:
     image = np.full((sums.shape[0], sums.shape[1], 3), 255, np.uint8)
     for row in range(sums.shape[0]):

@@ -3,22 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 from mmengine.registry import DefaultScope
 from tqdm import tqdm
 
-from ...errors import InputError
+from ...errors import InputError, some_of
 from ...io.configs import config_errors, read_config
 from ...io.files import fingerprint
 from ...multiview import Coverage, ENet, Frames, ImageNetwork, Projector, find_frames
 from ...multiview.frames import holds_frames
 from ...parts import build_part
-from ..prepared import COLUMNS, FORMAT_VERSION
+from ..prepared import FORMAT_VERSION, read_points
 from .parallel import default_workers
 from .source import FilmedScan
 from .store import ScanStore
 
-_MAX_LISTED = 10
+_MAX_FAULTS = 10
 
 
 class FrameFeatures:
@@ -51,7 +50,7 @@ class FrameFeatures:
         if missing:
             raise InputError(
                 f"{self.root}: lacks the frames of {len(missing)} of the {len(sources)} scans: "
-                f"{_listed(missing)}. Each needs <scan>/color/N.jpg, or <scan>/N.jpg."
+                f"{some_of(missing)}. Each needs <scan>/color/N.jpg, or <scan>/N.jpg."
             )
         settings = FORMAT_VERSION, self.projector.network.settings, self.step
         for scan in tqdm(sources, "Listing frames", unit="scan", delay=2):
@@ -70,7 +69,7 @@ class FrameFeatures:
                 coverages[scan.scan_id] = self._convert(store, scan)
             except InputError as error:
                 faults[scan.scan_id] = str(error)
-                if len(faults) == _MAX_LISTED:
+                if len(faults) == _MAX_FAULTS:
                     break
         if coverages:
             print(_summary(coverages))
@@ -79,8 +78,7 @@ class FrameFeatures:
             raise InputError("\n  ".join(["the frames of these scans are refused.", *lines]))
 
     def _convert(self, store: ScanStore, scan: FilmedScan) -> Coverage:
-        points = np.fromfile(store.folder.points(scan.scan_id), "<f4")
-        colors = points.reshape(-1, COLUMNS["points"])[:, 3:6]
+        colors = read_points(store.folder.points(scan.scan_id))[:, 3:6]
         features, coverage = self.projector.project(
             self._frames(scan), scan.raw_positions(), colors
         )
@@ -99,10 +97,6 @@ def _network_of(name: str | Path) -> ImageNetwork:
     if network is None:
         raise InputError(f"{config.filename}: its model takes no multi-view features.")
     return network
-
-
-def _listed(scan_ids: Sequence[str]) -> str:
-    return ", ".join(scan_ids[:_MAX_LISTED]) + " and more" * (len(scan_ids) > _MAX_LISTED)
 
 
 def _summary(coverages: dict[str, Coverage]) -> str:

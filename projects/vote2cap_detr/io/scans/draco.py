@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from ..optional import require
 from .columns import make_scan
 from .limits import MAX_MESH_GIB, check_file_size, check_point_count
 from .meshes import NO_FACES, Mesh
-from .optional import require
 
 _NORMAL, _COLOR = 1, 2  # Draco's numbers for these kinds of attribute
 

@@ -13,9 +13,9 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from ...errors import InputError
+from ..optional import require
 from .colors import NEUTRAL_GRAY, to_byte_range
 from .limits import check_claim, check_point_count
-from .optional import require
 from .scan import Scan, join_scans
 
 _CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")

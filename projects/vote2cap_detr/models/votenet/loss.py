@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from ...ops.points import squared_distances, take_rows
 from ...parts import DEFAULTS, Fraction, PartConfig, build_part, checked, of_type
-from ..loss_terms import vote_distance
+from ..loss_terms import vote_distance, weighted_mean
 from ..set_loss import MatcherConfig
 from ..structures import Bounds, Detections
 from ..targets import DetectionTargets
@@ -71,22 +71,21 @@ class VoteNetLoss(nn.Module):
         to_truth, from_truth = self.centre(detections.boxes[-1, ..., :3], centres)
         return {
             "loss_vote": self.vote_weight * vote_distance(detections.votes[0], targets),
-            "loss_objectness": _mean(
+            "loss_objectness": weighted_mean(
                 balance * _classify(self.objectness, raw.objectness, is_object.long()), counted
             ),
-            "loss_centre": _mean(to_truth, is_object) + _mean(from_truth, targets.real),
-            "loss_size_class": _mean(
+            "loss_centre": weighted_mean(to_truth, is_object)
+            + weighted_mean(from_truth, targets.real),
+            "loss_size_class": weighted_mean(
                 _classify(self.size_class, raw.size_classes, labels), is_object
             ),
-            "loss_size": _mean(self.size(residuals[:, :, 0], true_residuals).mean(-1), is_object),
-            "loss_class": _mean(_classify(self.semantic, raw.classes, labels), is_object),
+            "loss_size": weighted_mean(
+                self.size(residuals[:, :, 0], true_residuals).mean(-1), is_object
+            ),
+            "loss_class": weighted_mean(_classify(self.semantic, raw.classes, labels), is_object),
         }
 
 
 def _classify(loss: nn.Module, logits: Tensor, labels: Tensor) -> Tensor:
     """[B, Q]. A sigmoid loss gives a value for each class."""
     return loss(logits.flatten(0, 1), labels.flatten()).view(*labels.shape, -1).sum(-1)
-
-
-def _mean(values: Tensor, counted: Tensor) -> Tensor:
-    return (values * counted).sum() / counted.sum().clamp(min=1)

@@ -1,3 +1,5 @@
+"""How every numba kernel is compiled."""
+
 from collections.abc import Callable
 from typing import Any
 

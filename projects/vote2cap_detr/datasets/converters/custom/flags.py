@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ....errors import InputError
+from ....errors import InputError, some_of
 from ....preparation.options import ScanOptions
-from .review import some_of
 from .scan import Notes
 
 _ROOM_HEIGHTS = (1.3, 4.5)  # metres

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from ....errors import InputError
+from ....errors import InputError, some_of
 from .fit import Fit
 from .labels import Labels
 from .misreadings import OTHER_ANGLE_UNIT
@@ -12,10 +12,6 @@ from .scan import Notes
 from .standing import PLAIN_TILT
 
 _CAUTION_PER_SCAN = 2  # of a thousand good scans, one would look bad by chance
-
-
-def some_of(scan_ids: list[str]) -> str:
-    return ", ".join(scan_ids[:5]) + (f" and {len(scan_ids) - 5} more" if scan_ids[5:] else "")
 
 
 def report_frames(notes: dict[str, Notes]) -> None:

@@ -1,9 +1,9 @@
-"""Libraries that only some formats need."""
+"""Libraries that only some formats and networks need."""
 
 from importlib import import_module
 from types import ModuleType
 
-from ...errors import InputError
+from ..errors import InputError
 
 
 def require(library: str, purpose: str) -> ModuleType:
