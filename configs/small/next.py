@@ -1,4 +1,4 @@
-"""Our own model, for the same half hour on one CPU core as `paper.py`."""
+"""Our own model, for the same time on one CPU core as `paper.py`."""
 
 _base_ = "../vote2cap_next_scanrefer.py"
 

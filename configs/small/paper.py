@@ -1,4 +1,4 @@
-"""The paper's model, small enough for ScanRefer-sized data in half an hour on one CPU core."""
+"""The paper's model, small enough for ScanRefer-sized data within half an hour on a CPU core."""
 
 _base_ = "../vote2cap_scanrefer.py"
 

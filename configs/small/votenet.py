@@ -35,9 +35,11 @@ model = dict(
     test_cfg=dict(separate_objectness=True),
 )
 
-# The rate, decay and clipping of mmdet3d's VoteNet.
 stages = dict(
     pretrain=dict(
-        optim_wrapper=dict(optimizer=dict(lr=8e-3, weight_decay=0.01), clip_grad=dict(max_norm=10))
-    )
+        train_cfg=dict(max_iters=2700),
+        # As mmdet3d trains its VoteNet.
+        optim_wrapper=dict(optimizer=dict(lr=8e-3, weight_decay=0.01), clip_grad=dict(max_norm=10)),
+    ),
+    mle=dict(train_cfg=dict(max_iters=1050)),
 )
