@@ -1,6 +1,7 @@
 """Data and weights for a benchmark that was given none."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,7 +16,6 @@ from ..datasets.converters.store import ScanStore
 from ..datasets.prepared import PreparedFolder, read_points
 from ..datasets.rooms import generate_rooms
 from ..io.vocabulary import read_vocabulary, write_vocabulary
-from ..models import CaptioningDetector
 from ..multiview import ImageNetwork
 from ..text.vocabulary import Vocabulary
 
@@ -58,6 +58,6 @@ def make_checkpoint(config: Config, path: Path) -> Path:
     return path
 
 
-def _untrained(config: Config) -> CaptioningDetector:
+def _untrained(config: Config) -> Any:
     torch.manual_seed(0)
     return MODELS.build(config.model).eval()
