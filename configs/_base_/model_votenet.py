@@ -1,6 +1,6 @@
 """VoteNet as Scan2Cap trains it, under the paper's captioner. Lengths are metres."""
 
-_base_ = "model.py"
+_base_ = ["model.py", "loss_votenet.py"]
 
 model = dict(
     type="CaptioningDetector",
@@ -23,18 +23,7 @@ model = dict(
         num_queries=256,
         pooling=dict(radius=0.3, slots=16, widths=[128, 128, 128]),
         widths=[128, 128],
-        loss=dict(
-            type="VoteNetLoss",
-            near=0.3,
-            far=0.6,
-            no_object_weight=0.2,
-            vote_weight=10,
-            objectness=dict(loss_weight=5),
-            centre=dict(loss_src_weight=10, loss_dst_weight=10),
-            size_class=dict(loss_weight=1),
-            size=dict(loss_weight=10),
-            semantic=dict(loss_weight=1),
-        ),
+        loss=_base_.votenet_loss,
     ),
     test_cfg=dict(separate_objectness=True),
 )

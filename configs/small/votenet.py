@@ -1,6 +1,6 @@
 """The VoteNet baseline, with the inputs, the captioner and the time of `paper.py`."""
 
-_base_ = "paper.py"
+_base_ = ["paper.py", "../_base_/loss_votenet.py"]
 
 width = 64
 
@@ -19,18 +19,7 @@ model = dict(
         num_queries=128,
         pooling=dict(radius=0.3, slots=16, widths=[width, width]),
         widths=[width, width],
-        loss=dict(
-            type="VoteNetLoss",
-            near=0.3,
-            far=0.6,
-            no_object_weight=0.2,
-            vote_weight=10,
-            objectness=dict(loss_weight=5),
-            centre=dict(loss_src_weight=10, loss_dst_weight=10),
-            size_class=dict(loss_weight=1),
-            size=dict(loss_weight=10),
-            semantic=dict(loss_weight=1),
-        ),
+        loss=_base_.votenet_loss,
     ),
     test_cfg=dict(separate_objectness=True),
 )
