@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from vote2cap_detr.datasets.converters.nyu40 import LABEL_TABLE, class_label, read_label_table
 from vote2cap_detr.datasets.converters.scannet_mesh import vertex_normals
-from vote2cap_detr.datasets.converters.scannet_scan import LabelledScan, ScanNetFiles
+from vote2cap_detr.datasets.converters.scannet_scan import LabelledScan, ScanFiles
 from vote2cap_detr.datasets.converters.source import Sampling
 from vote2cap_detr.datasets.prepared import SCANNET_CLASSES
 from vote2cap_detr.errors import InputError
@@ -13,7 +13,7 @@ from vote2cap_detr.errors import InputError
 
 def test_a_real_scan_converts_as_in_the_authors_program(shared):
     expected = np.load(shared / "parity/raw_scene0000_00_expected.npz")
-    files = ScanNetFiles.in_folder(shared / "data/raw/scans/scene0000_00")
+    files = ScanFiles.in_folder(shared / "data/raw/scans/scene0000_00")
     table = read_label_table(shared / "data/meta" / LABEL_TABLE)
     source = LabelledScan("scene0000_00", files, table, Sampling(0))
     scan, nyu40 = source.read_whole(), {-1: 0, **source.object_nyu40_ids()}

@@ -7,7 +7,7 @@ from pathlib import Path
 from ...errors import InputError
 from .nyu40 import LABEL_TABLE, read_label_table
 from .scan2cap_scan import VERTICES_ENDING, Scan2CapScan
-from .scannet_scan import LabelledScan, ScanNetFiles, UnlabelledScan
+from .scannet_scan import LabelledScan, ScanFiles, UnlabelledScan
 from .source import Sampling, ScanSource
 from .tables import read_scan_ids
 
@@ -80,8 +80,8 @@ class ScanNetFolder:
         if self.arrays is not None:
             return Scan2CapScan(scan_id, self.arrays, self.meta_dirs)
         if (folder := self.root / "scans_test" / scan_id).is_dir():
-            return UnlabelledScan(scan_id, ScanNetFiles.in_folder(folder).mesh, self.sampling)
-        paths = ScanNetFiles.in_folder(self.root / "scans" / scan_id)
+            return UnlabelledScan(scan_id, ScanFiles.in_folder(folder).mesh, self.sampling)
+        paths = ScanFiles.in_folder(self.root / "scans" / scan_id)
         return LabelledScan(scan_id, paths, self._nyu40_ids, self.sampling)
 
     @cached_property

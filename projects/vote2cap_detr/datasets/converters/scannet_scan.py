@@ -17,14 +17,14 @@ from .source import Sampling, SourceScan
 from .tables import read_text
 
 
-class ScanNetFiles(NamedTuple):
+class ScanFiles(NamedTuple):  # its name is in the fingerprint of each converted scan
     mesh: Path
     segments: Path
     aggregation: Path
     info: Path
 
     @classmethod
-    def in_folder(cls, folder: Path) -> "ScanNetFiles":
+    def in_folder(cls, folder: Path) -> "ScanFiles":
         endings = ("_vh_clean_2.ply", "_vh_clean_2.0.010000.segs.json", ".aggregation.json", ".txt")
         return cls(*(folder / f"{folder.name}{ending}" for ending in endings))
 
@@ -96,7 +96,7 @@ class LabelledScan:
     """A folder of `scans`."""
 
     scan_id: str
-    paths: ScanNetFiles
+    paths: ScanFiles
     nyu40_ids: dict[str, int]
     sampling: Sampling
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ...io.files import atomic_path, write_json
-from ..converters.scannet_scan import ScanNetFiles
+from ..converters.scannet_scan import ScanFiles
 from .mesh import RoomMesh
 
 # Conversion does not turn normals, so a larger turn would leave them askew.
@@ -35,7 +35,7 @@ def write_text(path: Path, lines: list[str]) -> None:
 
 def write_scan(folder: Path, mesh: RoomMesh, rng: np.random.Generator) -> None:
     """The mesh goes into a frame of its own, from which `axisAlignment` brings it back."""
-    paths = ScanNetFiles.in_folder(folder)
+    paths = ScanFiles.in_folder(folder)
     turn, alignment = rng.uniform(-_MAX_TURN, _MAX_TURN), np.eye(4)
     alignment[:2, :2] = [[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]
     alignment[:3, 3] = -rng.uniform((2, 2, 0), (5, 5, 0.2))
