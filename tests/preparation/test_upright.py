@@ -146,5 +146,5 @@ def test_storeys_are_found_in_a_frame_that_is_given():
 
 
 def test_the_measuring_tool_counts_every_trial(rooms, capsys):
-    runpy.run_path(str(ROOT / "tools/measure_upright.py"))["main"](rooms)
+    runpy.run_path(str(ROOT / "tools/measure_upright.py"))["main"](rooms, "val")
     assert "aligned, all: 18 trials, 100.00% upright" in capsys.readouterr().out
