@@ -9,15 +9,21 @@ from vote2cap_detr.io.files import read_json
 
 BY_HEART = {"test_dataloader.dataset.split": "train", "test_evaluator.1.metrics": ["CIDEr"]}
 BY_HEART |= dict.fromkeys(["val_dataloader", "val_cfg", "val_evaluator"])
+SCHEDULES = {
+    "vote2cap": {"stages.pretrain.train_cfg.max_iters": 100, "stages.mle.train_cfg.max_iters": 200},
+    "votenet": {  # it learns more slowly, and all in pretraining
+        "stages.pretrain.train_cfg.max_iters": 450,
+        "stages.pretrain.optim_wrapper.optimizer.lr": 4e-3,
+        "stages.pretrain.param_scheduler.0.milestones": [300],
+        "stages.mle.train_cfg.max_iters": 150,
+    },
+}
 
 
-@pytest.mark.parametrize("detector", ["vote2cap", "votenet"])
+@pytest.mark.parametrize("detector", SCHEDULES)
 def test_a_short_run_finds_and_describes_its_objects(rooms, tmp_path, detector):
-    options = BY_HEART | {"data_root": str(rooms), "train_dataloader.batch_size": 3}
-    options |= {"train_cfg.max_iters": 300}
-    if detector == "votenet":  # it learns more slowly, and all in pretraining
-        options["stages.pretrain.train_cfg.max_iters"] = 700
-        options["stages.pretrain.param_scheduler.0.milestones"] = [300]
+    options = BY_HEART | SCHEDULES[detector]
+    options |= {"data_root": str(rooms), "train_dataloader.batch_size": 3}
     config = read_config(f"{detector}_quickstart", options)
     config.train_dataloader.dataset.pipeline[3:-1] = []  # no augmentation
     assert_learns(config, tmp_path)

@@ -1,7 +1,12 @@
+from pathlib import Path
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from vote2cap_detr.datasets.converters import store
+from vote2cap_detr.datasets.converters.scannet_scan import LabelledScan, ScanFiles, UnlabelledScan
+from vote2cap_detr.datasets.converters.source import Sampling
 
 
 def written(data):
@@ -22,6 +27,20 @@ def test_only_changed_or_damaged_scans_are_converted_again(rooms, capsys):
     assert "2 of 4 scans are already converted" in capsys.readouterr().out
     assert rooms.instances("test0000_00").any()
     np.testing.assert_allclose(rooms.points("val0000_00")[:, 0], points[:, 0] + 1, atol=1e-5)
+
+
+def test_scans_that_a_release_converted_still_count_as_converted(monkeypatch):
+    """Their fingerprints hold the names of these classes and of their fields."""
+    files, sampling = ScanFiles.in_folder(Path("scans/a")), Sampling(seed=0)
+    scans = (
+        LabelledScan("a", files, {"bed": 4}, sampling),
+        UnlabelledScan("a", files.mesh, sampling),
+    )
+    state = SimpleNamespace(st_size=1, st_mtime_ns=2, st_ctime_ns=3)
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "stat", lambda path: state)
+        found = [store._fingerprint(scan)[:12] for scan in scans]
+    assert found == ["8dcc8de2f2eb", "e40e69f97cb0"]
 
 
 def test_points_depend_on_the_seed_but_not_on_the_workers(rooms):
